@@ -3,6 +3,7 @@ import contextlib
 import gzip
 import select
 import socket
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -189,3 +190,11 @@ def test_small_bodies_that_inflate_to_millions_of_records_neither_exhaust_memory
     process = psutil.Process(server.process.pid)
     assert max(it.memory_info().rss for it in (process, *process.children())) < 300 * MIB
     assert server.complaints == []
+
+
+@pytest.mark.parametrize("transport", ["post", "call"])
+def test_a_refused_body_is_let_go_without_a_garbage_collection(serve, transport):
+    server = serve(command=[sys.executable, "-c", "import gc; gc.disable(); from sweepwatch.cli import main; main()"])
+    for _ in range(30):
+        assert getattr(server, transport)(b"\xff" * 15 * MIB)[0] in (400, "INVALID_ARGUMENT")
+    assert psutil.Process(server.process.pid).memory_info().rss < 300 * MIB

@@ -93,11 +93,14 @@ class Intake:
 
     def refuse(self, transport: str, error: Exception) -> Refusal:
         """Count a request that failed, and return what to tell its sender."""
-        if not isinstance(error, Refusal):  # its own text may quote the request
+        refusal = error if isinstance(error, Refusal) else None
+        if not refusal:  # its own text may quote the request
             log.error("%s in a request:\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
-            error = Refusal("busy", "the request could not be handled; try again")
-        self.counters.refused[transport, error.reason].inc()
-        return error
+            refusal = Refusal("busy", "the request could not be handled; try again")
+        for raised in filter(None, (error, error.__context__)):
+            raised.__traceback__ = None  # its frames would hold the body until the next garbage collection
+        self.counters.refused[transport, refusal.reason].inc()
+        return refusal
 
     async def _read(self, body: Body, now: float) -> Batch:
         """Small bodies are read here. Large ones go to a worker, and those that inflate implausibly to
