@@ -1,6 +1,8 @@
 """Queries on the present verdicts."""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, case, func, or_, select, tuple_
@@ -117,7 +119,7 @@ def newest_evidence_at(connection: Connection) -> float:
 
 
 def cohorts(connection: Connection, now: float) -> list[Cohort]:
-    alike = it.group_name, it.status, it.reason, it.period_days, it.ephemeral
+    alike = it.ephemeral, it.group_name, it.status, it.reason, it.period_days
     lately = (it.last_active_at > now - DAY) & it.reports_sweeps, it.last_sweep_at > now - DAY
     counts = func.count(), *(func.count(case((condition, 1))) for condition in lately)
     return [Cohort(*row) for row in connection.execute(select(*alike, *counts).where(LIVE_BY_SCAN).group_by(*alike))]
@@ -149,14 +151,11 @@ def text_totals(connection: Connection) -> tuple[list[TextTotal], dict[str, int]
 
 
 def worst_first(connection: Connection, most: int) -> Iterator[Named]:
-    """Runners that are fine are left out. It reads no further than it is asked."""
+    """Enough to fill `most` series, read no further than it is asked. Runners that are fine are left out."""
     columns = it.id, it.host, it.group_name, it.status, it.last_sweep_at, it.last_scan_at, it.period_days
-    wanted = select(it.family, *columns).where(LIVE, ~it.ephemeral | (it.status == "failing")).order_by(*WORST_FIRST)
-    theirs = select(findings.installation, findings.rule, findings.reason, findings.severity, findings.waived)
-    with connection.execute(wanted.limit(most).execution_options(yield_per=1_000)) as result:
-        for rows in result.partitions():
-            found: dict[str, list[Any]] = {}
-            open_ones = theirs.where(findings.family.in_([row.family for row in rows]), findings.until >= FOREVER)
-            for id, *finding in connection.execute(open_ones).all():
-                found.setdefault(id, []).append(finding)
-            yield from (Named(*row[1:], findings=found.get(row.id, ())) for row in rows)
+    theirs = findings.rule, findings.reason, findings.severity, findings.waived
+    query = select(*columns, *theirs).outerjoin(tables.findings, OPEN).order_by(*WORST_FIRST).limit(most)
+    query = query.where(LIVE, ~it.ephemeral | (it.status == "failing"))
+    with connection.execute(query.execution_options(yield_per=1_000)) as result:
+        for named, rows in groupby(result, itemgetter(slice(len(columns)))):
+            yield Named._make((*named, [found for row in rows if (found := row[len(columns) :])[0]]))

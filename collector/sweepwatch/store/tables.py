@@ -116,7 +116,10 @@ installations = _table(
         Text: "family id user_id? host names search group_name status reason? row?",
     },
     "id",
-    "live rank host id",
+    # All that `worst_first` and `cohorts` read in fleet.py. The second starts with what no page filters by, or SQLite
+    # would use it to fetch most of the fleet row by row.
+    "live rank host id group_name status ephemeral period_days last_sweep_at last_scan_at",
+    "ephemeral group_name status reason period_days live reports_sweeps last_active_at last_sweep_at",
 )
 verdicts = _table("verdicts", "family id", {Text: "family id body"})
 exposure = _table(
@@ -142,7 +145,7 @@ findings = _table(
     "findings",
     "family until installation rule reason",
     {Double: "opened since until", Boolean: "waived", Text: "family installation rule reason severity body"},
-    "until",
+    "until family installation rule reason severity waived",
 )
 # When an installation vouched for a row of the inventory.
 matches = _table(

@@ -7,11 +7,11 @@ from typing import NamedTuple
 class Cohort(NamedTuple):
     """Live installations that are alike in these five ways."""
 
+    ephemeral: bool
     group: str
     status: str
     reason: str | None
     period_days: int | None
-    ephemeral: bool
     size: int
     active: int  # in the past day, on a release that reports sweeps
     swept: int

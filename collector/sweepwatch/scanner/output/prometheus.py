@@ -16,7 +16,7 @@ def render(results: Sequence[ScanResult], config: Config) -> Iterator[str]:
     texts: dict[tuple[str, str], TextTotal] = {}
     for it in sorted((result.verdict for result in results), key=lambda verdict: verdict.rank):
         swept = (it.last_sweep_at or 0) > now - DAY
-        cohorts.append(Cohort(it.group, it.status, it.reason, it.period_days, it.ephemeral, 1, 0, swept))
+        cohorts.append(Cohort(it.ephemeral, it.group, it.status, it.reason, it.period_days, 1, 0, swept))
         findings = [(one.rule, one.reason or "", str(one.severity), bool(one.waiver)) for one in it.findings]
         causes += [Cause(it.group, *finding, 1) for finding in findings]
         if it.status == "failing" or not it.ephemeral:
