@@ -230,7 +230,7 @@ def host_label(name: str) -> str:
 def hardware_id(value: str) -> str:
     """A serial number or machine id in lower case, or "" for an unexpanded variable or a maker's placeholder."""
     value = value.strip().lower()
-    if re.search(r"\$|%\w+%|\{\{", value):
+    if not value or re.search(r"\$|%\w+%|\{\{", value):
         return ""
     bare = re.sub(r"[\W_]", "", value)
     if re.fullmatch("[0-9a-f]{32}", bare):  # a UUID, with or without its dashes and braces

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import multiprocessing
 import os
 import signal
@@ -26,6 +27,7 @@ def _serve(pipe: Connection, make: Callable[[], Any], niceness: int) -> None:
             signal.signal(getattr(signal, name), signal.SIG_IGN)
     if hasattr(os, "nice"):
         os.nice(niceness)
+    gc.set_threshold(10_000)  # most of what a job makes lives until its end, so frequent collections find nothing
     state = make()
     with contextlib.suppress(EOFError, ConnectionError):
         while True:

@@ -8,8 +8,7 @@ from functools import cache
 
 from sweepwatch.config.model import SENT, Config
 from sweepwatch.evidence import hardware_id
-from sweepwatch.policy import Labels, Match, matches
-from sweepwatch.timeline import Description
+from sweepwatch.policy import InventoryRow, Match, matches
 
 WILDCARD = re.compile(r"[*?\[]")
 
@@ -20,15 +19,17 @@ def _close(word: str, known: Collection[str]) -> str:
     return f"; did you mean {spellings[close[0]]!r}?" if close else ""
 
 
+def _cell(row: InventoryRow, name: str) -> str:
+    return row.owner if name == "owner" else row.columns.get(name, "")
+
+
 def warnings(config: Config, headings: Collection[str]) -> Iterator[str]:
     sent = {*SENT, *config.keep_attributes}
-
-    def rows() -> Iterator[Labels]:
-        return (Description.of_row("", line.row).labels() for line in config.inventory_lines or ())
+    rows = [line.row for line in config.inventory_lines or ()]
 
     @cache
     def values(name: str) -> set[str]:
-        return {value.lower() for labels in rows() for value in labels.get(name, ())} - {""}
+        return {_cell(row, name).lower() for row in rows} - {""}
 
     def faults(match: Match) -> Iterator[str]:
         for name, globs in match.items():
@@ -56,5 +57,6 @@ def warnings(config: Config, headings: Collection[str]) -> Iterator[str]:
         for fault in faults(match):
             yield f"{label}: {fault}"
         columns = {name: globs for name, globs in match.items() if name not in sent and values(name)}
-        if not fault and len(columns) > 1 and not any(matches(columns, names) for names in rows()):
+        cells = ({name: [_cell(row, name)] for name in columns} for row in rows)
+        if not fault and len(columns) > 1 and not any(matches(columns, its) for its in cells):
             yield f"{label}: no row of the inventory fits {' and '.join(map(repr, columns))} at once"
