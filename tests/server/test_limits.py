@@ -107,10 +107,12 @@ def test_the_upload_that_is_silent_longest_goes_first_and_a_whole_request_never(
     flight, limits = InFlight(), Limits(concurrent_requests=2)
 
     async def upload(chunks):
+        async def body():
+            while size := await chunks.get():
+                admission.hold(size)
+
         with Admission(flight, limits) as admission:
-            async with admission.arriving():
-                while size := await chunks.get():
-                    admission.hold(size)
+            await admission.wait_for(body())
 
     async def run():
         chunks = asyncio.Queue()

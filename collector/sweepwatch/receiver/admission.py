@@ -5,8 +5,8 @@ Collector or proxy is one client for a whole fleet.
 """
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+import time
+from collections.abc import Awaitable
 from dataclasses import dataclass, field
 
 from sweepwatch.config import Limits
@@ -26,9 +26,14 @@ class InFlight:
         stalled = next((it for it in self.arriving if it.size >= min_size and it is not asking), None)
         if stalled is None:
             raise Refusal("busy", f"too many {'bytes' if min_size else 'requests'} are in flight; try again")
-        if not (timeout := self.arriving.pop(stalled)).expired():
-            timeout.reschedule(0)
+        self.arriving.pop(stalled).reschedule(0)
         stalled.release()
+
+    async def end_slow_uploads(self) -> float:
+        """One job for all, since a timer for each would be a large part of a request's cost."""
+        for late in [it for it in self.arriving if it.deadline < time.monotonic()]:
+            self.arriving.pop(late).reschedule(0)
+        return 1
 
 
 @dataclass(eq=False, slots=True)
@@ -38,6 +43,7 @@ class Admission:
     flight: InFlight
     limits: Limits
     size: int = 0
+    deadline: float = 0
 
     def __enter__(self) -> "Admission":
         if len(self.flight.requests) >= self.limits.concurrent_requests:
@@ -52,12 +58,11 @@ class Admission:
         self.flight.requests.discard(self)
         self.flight.size, self.size = self.flight.size - self.size, 0
 
-    @asynccontextmanager
-    async def arriving(self) -> AsyncIterator[None]:
-        """Wait for the body inside this."""
+    async def wait_for(self, body: Awaitable[bytes]) -> bytes:
+        self.deadline = time.monotonic() + self.limits.request_seconds
         try:
-            async with asyncio.timeout(self.limits.request_seconds) as self.flight.arriving[self]:
-                yield
+            async with asyncio.timeout(None) as self.flight.arriving[self]:
+                data = await body
         except TimeoutError:
             if self in self.flight.requests:
                 raise Refusal(
@@ -67,6 +72,7 @@ class Admission:
             self.flight.arriving.pop(self, None)
         if self not in self.flight.requests:
             raise Refusal("busy", "the body stalled while others needed its place; try again")
+        return data
 
     def hold(self, size: int) -> None:
         flight = self.flight

@@ -35,13 +35,14 @@ class Batch:
     def add(self, origin: Origin, first: float, last: float, count: int) -> None:
         """Records from one origin, within one hour."""
         source, client, session_digest, kept, kept_key = origin
+        day = day_of(first)
         self.accepted[source] = self.accepted.get(source, 0) + count
         if client:
             session = None if session_digest is None else Session.seen(session_digest, first, last)
             activity = Activity(first, last - last % HOUR, *client, session)
-            self.entries.append(Entry(source, day_of(first), _activity_key(day_of(first), client), activity))
+            self.entries.append(Entry(source, day, _activity_key(day, client), activity))
         if kept:
-            self.entries.append(Entry(source, day_of(first), kept_key, Attributes(first, last, kept)))
+            self.entries.append(Entry(source, day, kept_key, Attributes(first, last, kept)))
 
     def reject(self, bad: BadRecord, count: int = 1) -> None:
         self.rejected[bad.reason] = self.rejected.get(bad.reason, 0) + count

@@ -15,6 +15,7 @@ def server(intake: Intake) -> grpc.aio.Server:
         # Bodies are inflated by `body.read`, under the same limits as over HTTP.
         "grpc.per_message_decompression": 0,
         "grpc.compression_enabled_algorithms_bitset": 1 << grpc.Compression.NoCompression | 1 << grpc.Compression.Gzip,
+        "grpc.enable_channelz": 0,  # statistics of each call, which nothing reads
         "grpc.so_reuseport": 0,  # a port that is taken must be an error
         "grpc.server_handshake_timeout_ms": intake.limits.request_seconds * 1000,
         "grpc.max_connection_idle_ms": 300_000,
@@ -34,8 +35,7 @@ def _export(intake: Intake, signal: str) -> Any:
         authorization = next((value for key, value in context.invocation_metadata() if key == "authorization"), None)
         try:
             with intake.admit(authorization) as admission:
-                async with admission.arriving():
-                    data = await context.read()
+                data: object = await admission.wait_for(context.read())
                 if not isinstance(data, bytes):  # gRPC has already refused it, or the caller has gone
                     raise too_large(intake.limits)
                 admission.hold(len(data))

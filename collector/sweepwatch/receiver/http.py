@@ -4,7 +4,7 @@ import logging
 from functools import partial
 from typing import Any
 
-from aiohttp import web
+from aiohttp import StreamReader, web
 from aiohttp.http import HttpProcessingError
 from google.protobuf.json_format import MessageToJson
 from google.rpc import code_pb2, status_pb2
@@ -58,22 +58,25 @@ async def _handle(intake: Intake, request: web.BaseRequest) -> web.StreamRespons
 async def _receive(request: web.BaseRequest, admission: Admission) -> bytes:
     stream = request.content
     try:
-        chunks = [stream.read_nowait()]
-        admission.hold(len(chunks[0]))
-        if stream.at_eof():  # most requests arrive whole, and need no timer
-            return chunks[0]
+        first = stream.read_nowait()
+        admission.hold(len(first))
+        if stream.at_eof():  # most requests arrive whole
+            return first
         if (request.content_length or 0) > admission.limits.request_bytes:
             raise too_large(admission.limits)
         if request.headers.get("Expect", "").lower() == "100-continue" and request.transport:
             request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-        async with admission.arriving():
-            while chunk := await stream.readany():
-                admission.hold(len(chunk))
-                chunks.append(chunk)
+        return await admission.wait_for(_whole_body([first], stream, admission))
     except ConnectionError:
         raise Refusal("too_slow", "the connection closed before the body had arrived") from None
     except (HttpProcessingError, web.RequestPayloadError):
         raise Refusal("undecodable", "the body is not framed as its headers say") from None
+
+
+async def _whole_body(chunks: list[bytes], stream: StreamReader, admission: Admission) -> bytes:
+    while chunk := await stream.readany():
+        admission.hold(len(chunk))
+        chunks.append(chunk)
     return b"".join(chunks)
 
 

@@ -33,7 +33,7 @@ MAX_WAITING = (200, 8)  # for the worker that takes large bodies, and the one th
 class Intake:
     def __init__(self, database: Database, counters: Counters, on_write: Callable[[Exception | None], None]) -> None:
         self.counters, self._on_write = counters, on_write
-        self._in_flight = InFlight()
+        self.in_flight = InFlight()
         self.stopping = False
         self._database, self.writer = database, Writer(database, self._committed, on_write)
         self._workers = Worker(object), Worker(object, niceness=15)
@@ -63,7 +63,7 @@ class Intake:
             raise Refusal("unauthenticated", "send an ingest token, as Authorization: Bearer <token>")
         if self.stopping:
             raise Refusal("busy", "this server is stopping; try again")
-        return Admission(self._in_flight, self.limits)
+        return Admission(self.in_flight, self.limits)
 
     async def export(self, transport: str, body: Body) -> Any:
         """The protobuf response for a partial success, or None for a whole one."""
@@ -131,7 +131,7 @@ class Intake:
     async def drain(self, seconds: float) -> None:
         """Admit no more, and let the requests in flight finish."""
         self.stopping, deadline = True, time.monotonic() + seconds
-        while self._in_flight.requests and time.monotonic() < deadline:
+        while self.in_flight.requests and time.monotonic() < deadline:
             await asyncio.sleep(0.01)
         await self.writer.flush()
 

@@ -85,6 +85,7 @@ class Server:
                 self._beat,
                 self._watch,
                 self.notifier.send_due,
+                self.intake.in_flight.end_slow_uploads,
                 self.intake.writer.flush_later,
                 self._prune,
                 self._seal,
@@ -167,12 +168,12 @@ class Server:
     async def _judge(self) -> float:
         started, wrote = time.time(), self.intake.writer.wrote
         judged = await self.judge.call(judge_some, started)
-        latest = time.monotonic() + MAX_PAUSE_SECONDS
         self.health.evaluated.set(started)
         self.health.evaluation_seconds.set(time.time() - started)
         if not judged:  # even an empty round costs, and deadlines and other processes' writes can wait a second
             with suppress(TimeoutError):
                 await asyncio.wait_for(wrote.wait(), 0.75)
+        latest = time.monotonic() + MAX_PAUSE_SECONDS
         while judged < MAX_CLAIMS:  # wait for a lull, so that a session's first requests are judged together
             wrote.clear()
             await asyncio.sleep(LULL_SECONDS)
