@@ -3,6 +3,8 @@ import time
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from sweepwatch.web import metrics
+from sweepwatch.web.site import Site
 from tests.lab.otlp import Laptop, together
 from tests.lab.server import Server
 
@@ -94,3 +96,14 @@ def test_named_series_are_capped_with_failing_ones_first_and_hold_no_free_text(s
     assert server.metric("installation_info", status="failing", host="") == 2
     assert server.metric("installation_info") + server.metric("installations_omitted", status="passing") == 27
     assert "@" not in text
+
+
+def test_the_cap_never_names_an_installation_with_only_some_of_its_findings(serve):
+    server = serve(CONFIG)
+    server.send(*(Laptop(f"u{n}").sweep(period_days=365, error_count=1, files_past_cutoff=2) for n in range(3)))
+    site, seen = Site.open(server.settle().db), set()
+    for cap in range(20):
+        text = site.render(metrics.gauges, {"max_series": str(cap)}).decode()
+        seen.add((text.count("installation_info{"), text.count("installation_finding{")))
+    site.database.close()
+    assert seen == {(0, 0), (1, 3), (2, 6), (3, 9)}
