@@ -2,11 +2,9 @@
 
 import json
 import random
-import re
 import time
 
 import pytest
-import yaml
 
 from sweepwatch.auth.reader import Reader
 from sweepwatch.store.configuration.save import save_config
@@ -14,51 +12,20 @@ from sweepwatch.times import DAY, iso_day
 from sweepwatch.web import api
 from sweepwatch.web.site import Site
 from tests.lab import loading, story
-from tests.lab.otlp import Laptop
-from tests.lab.programs import DATA
+from tests.lab.histories import CASES, check, configuration, requests
 from tests.lab.server import sweepwatch
 
-FILES = [DATA / f"cases/{name}.yaml" for name in ("fleets", "machines", "holds")]
-CASES = [case for file in FILES for case in yaml.safe_load(file.read_text("utf-8"))]
 
-
-def requests(case, now):
-    """Each as (time, text)."""
-    for item in case["evidence"]:
-        host = {"host.id": item.get("machine"), "host.serial": item.get("serial"), "os.type": item.get("os", "darwin")}
-        laptop = Laptop(item.get("id", "u1"), item["host"], **host, **item.get("with", {}))
-        for at in (now - days * DAY for days in item["days_ago"]):
-            if "scan" in item:
-                values = {name: now - it * DAY if name.endswith("_at") else it for name, it in item["scan"].items()}
-                request = laptop.scan(at, **values)
-            elif "skip" in item:
-                request = laptop.skip(at, item["skip"])
-            else:
-                request = laptop.sweep(at, **item["sweep"]) if "sweep" in item else laptop.prompt(at)
-            yield at, json.dumps(request)
-
-
-def fits(installation, pattern):
-    findings = installation["findings"]
-    values = {"rule": [it["rule"] for it in findings], "finding": [f"{it['rule']}:{it['reason']}" for it in findings]}
-    return all(value in values.get(name, [installation.get(name)]) for name, value in pattern.items())
-
-
-def check(expected, installations):
-    assert len(installations) == expected.get("rows", len(installations)), installations
-    for how in expected.keys() & {"some", "all", "none"}:
-        count = sum(fits(it, expected[how]) for it in installations)
-        wanted = {"some": expected.get("count", count or 1), "all": len(installations) or 1, "none": 0}[how]
-        assert count == wanted, (expected, installations)
-
-
-def configuration(case, now, folder):
-    config = case.get("config", {"policy": {"period_days": 14}})
-    if "inventory" in case:
-        listed = re.sub(r"{(\d+)}", lambda days: iso_day(now - int(days[1]) * DAY), case["inventory"])
-        (folder / "machines.csv").write_text(listed, "utf-8")
-        config = {**config, "inventory": str(folder / "machines.csv")}
-    return json.dumps(config)
+def check_report(expected, db, now):
+    days = [iso_day(now - days_ago * DAY) for days_ago in expected["report"]]
+    span = ["--from", days[0], "--to", days[1]] if days else []
+    ran = sweepwatch("report", "--db", db, *span, "--format=json", *expected.get("flags", ()))
+    report = json.loads(ran.stdout)
+    check(expected, report["installations"])
+    if "answer" in expected:
+        assert (report["summary"].get("holds") or {}).get("answer") == expected["answer"]
+    if "exit" in expected:
+        assert ran.returncode == expected["exit"], ran.stderr
 
 
 @pytest.mark.slow
@@ -72,10 +39,7 @@ def test_a_history_gets_its_verdicts_from_a_server_though_it_arrives_jumbled(cas
             server.settle()
     for expected in case["expect"]:
         if "report" in expected:
-            first, last = (iso_day(now - days * DAY) for days in expected["report"])
-            flags = ["--from", first, "--to", last, "--format=json", *expected.get("flags", ())]
-            report = sweepwatch("report", "--db", server.settle().db, *flags)
-            check(expected, json.loads(report.stdout)["installations"])
+            check_report(expected, server.settle().db, now)
         else:
             check(expected, server.settle().installations())
 

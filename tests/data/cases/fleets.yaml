@@ -3,11 +3,13 @@
 # evidence: one item for each of `days_ago`. `id` is user.id (u1 unless given), `host` is host.name, `machine` is host.id,
 #   `serial` is host.serial, `os` is os.type (darwin unless given), and `with` holds more resource attributes.
 #   `sweep` changes a clean 14-day sweep; `skip` is a skip_reason; `use` is any other event; `scan` changes a clean
-#   scan's record, with its times in days ago.
-# config: `policy: {period_days: 14}` unless given. In `inventory`, {N} is the date N days ago.
+#   scan's record, with its times in days ago. `refused` is a start that the client refused, by its error.type.
+#   `record` holds more attributes of the record. `host: "{new}"` is another name each day.
+# config: `policy: {period_days: 14}` unless given. In `inventory`, {N} is the date N days ago, and {Ns} that time in seconds.
 # expect: `rows` counts the live installations. `some` (`count` of them), `all` and `none` match them by status, reason,
-#   group, open `rule`, or `finding` (rule:reason).
-#   With `report: [FROM, TO]`, in days ago, they match that report's installations, and `outcome` too.
+#   group, open `rule`, `finding` (rule:reason), the leading cause's rule (`leads`), or its `fix_by`.
+#   With `report: [FROM, TO]`, in days ago, they match that report's installations, and `outcome` too. `report: []` is the
+#   default range, `answer` is `summary.holds.answer`, and `exit` is the command's status.
 
 - story: One laptop has an office name and a home name, sends no machine id, and never sweeps at home
   evidence:
