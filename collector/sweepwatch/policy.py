@@ -29,6 +29,7 @@ class Policy:
     silent_after_days: int = 3
     grace_days: int = 7
     idle_after_days: int = 7
+    lost_after_days: int = 21
     retire_after_days: int = 90
     preserve: bool = False
     max_text_age_days: int | None = None
@@ -55,7 +56,7 @@ class Policy:
         return longest if self.min_days == self.max_days else f"{self.min_days:,} to {longest}"
 
     def under_hold(self, min_period_days: int) -> "Policy":
-        """Return this policy as a hold changes it. A group that preserves is a hold too, so its minimum stands."""
+        """Return this policy as a hold changes it. A hold never shortens what a group preserves."""
         if self.preserve and self.min_days is not None:
             min_period_days = max(min_period_days, self.min_days)
         return replace(self, min_days=min_period_days, max_days=None, preserve=True, max_text_age_days=None)
@@ -102,6 +103,7 @@ class Hold:
     match: Match
     min_period_days: int
     exceptions: Match = field(default_factory=dict)  # the key `except`
+    released: str | None = None  # why it has ended
 
     def excepts(self, labels: Labels) -> bool:
         return bool(self.exceptions) and matches(self.exceptions, labels)
