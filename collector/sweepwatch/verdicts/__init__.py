@@ -1,5 +1,27 @@
 """(evidence, policy, now) -> each installation's status and findings, past and present. No I/O and no clock."""
 
-from sweepwatch.verdicts.values import LOST_CONTACT, Finding, Interval, Reason, State, Status, Verdict
+from sweepwatch.verdicts.values import (
+    LOST_CONTACT,
+    LOST_CONTACT_RULE,
+    ClosedBy,
+    Finding,
+    Interval,
+    Managed,
+    Reason,
+    State,
+    Status,
+    Verdict,
+)
 
-__all__ = ["LOST_CONTACT", "Finding", "Interval", "Reason", "State", "Status", "Verdict"]
+__all__ = [
+    "LOST_CONTACT",
+    "LOST_CONTACT_RULE",
+    "ClosedBy",
+    "Finding",
+    "Interval",
+    "Managed",
+    "Reason",
+    "State",
+    "Status",
+    "Verdict",
+]

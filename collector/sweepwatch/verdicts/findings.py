@@ -44,7 +44,7 @@ def _finding(snapshot: Snapshot, rule: Rule, fault: Fault, earlier: Sequence[Fin
         evidence=fault.evidence,
         group=before.group if before and stays_with_its_group else snapshot.group.name,
         totals=totals,
-        waiver=_waiver(snapshot, rule.name),
+        waiver=waiver_for(snapshot, rule.name),
         awaits_sweep=fault.awaits_sweep and (before is None or before.awaits_sweep),
         fix_by=fault.fix_by,
     )
@@ -65,7 +65,10 @@ def _totals(before: Finding | None, fault: Fault) -> Totals:
     return totals._replace(transcripts_deleted=deleted, deleted_by_period=tuple(by_period.items()))
 
 
-def _waiver(snapshot: Snapshot, rule: str) -> Waiver | None:
+def waiver_for(snapshot: Snapshot, rule: str) -> Waiver | None:
+    """Return the waiver that now excuses the machine from that rule. None covers a held machine."""
+    if snapshot.holds.names:
+        return None
     for waiver in snapshot.membership.waivers:
         has_started = waiver.rule in (None, rule) and snapshot.watch(waiver.starts or 0).passed
         if has_started and snapshot.watch(waiver.expires).pending:

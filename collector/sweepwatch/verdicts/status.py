@@ -9,11 +9,11 @@ from sweepwatch.policy import CheckIn
 from sweepwatch.rules.rule import DEPLOY_IT
 from sweepwatch.rules.sweep_silent import unswept_use
 from sweepwatch.timeline import RECENT, Snapshot
-from sweepwatch.timeline.settings import management, period_reading
+from sweepwatch.timeline.settings import NOT_MANAGED, management, period_reading
 from sweepwatch.times import DAY
-from sweepwatch.verdicts.findings import open_findings
+from sweepwatch.verdicts.findings import open_findings, waiver_for
 from sweepwatch.verdicts.record import Recorder
-from sweepwatch.verdicts.values import Finding, Reason, State, Status, Verdict
+from sweepwatch.verdicts.values import LOST_CONTACT, LOST_CONTACT_RULE, Finding, Managed, Reason, State, Status, Verdict
 
 EXPLANATIONS = {
     Reason.NO_SWEEP_YET: (
@@ -74,7 +74,26 @@ def assess(
     group, holds = snapshot.group, snapshot.holds
     retired = _has_retired(snapshot, reason)
     description = snapshot.membership.description
-    return State(description, group.name, status, reason, group.ephemeral, retired, holds.names, holds.hidden), findings
+    state = State(description, group.name, status, reason, group.ephemeral, retired, holds.names, holds.hidden)
+    return state._replace(management=_managed(snapshot), lost=_is_lost(snapshot, state)), findings
+
+
+def _managed(snapshot: Snapshot) -> Managed:
+    state = management(snapshot).state
+    return Managed.NOT_MANAGED if state in NOT_MANAGED else Managed(state)
+
+
+def _is_lost(snapshot: Snapshot, state: State) -> bool:
+    """Return whether somebody should go and look for this machine."""
+    machine = state.installation
+    has_left = not machine.rows and (state.retired or bool(machine.former_rows))
+    if state.reason not in LOST_CONTACT or state.ephemeral or has_left:
+        return False
+    if machine.rows and not vouched_rows(snapshot):  # its laptop has gone to another owner
+        return False
+    overdue = snapshot.watch(snapshot.last_seen + snapshot.policy.lost_after_days * DAY)
+    is_due = state.reason == Reason.NOT_REPORTING or overdue.passed
+    return is_due and waiver_for(snapshot, LOST_CONTACT_RULE) is None
 
 
 def state_after_error(snapshot: Snapshot) -> State:
@@ -156,6 +175,7 @@ def verdict_of(snapshot: Snapshot, record: Recorder) -> Verdict:
     if quiet_finding and any(map(snapshot.holds.conceals, (quiet_finding.since, quiet_finding.evidence.at))):
         quiet_finding = None
     scan = None if snapshot.scan and snapshot.holds.conceals(snapshot.scan.at) else snapshot.scan
+    sweep = None if snapshot.complete and snapshot.holds.conceals(snapshot.complete.at) else snapshot.complete
     return Verdict(
         *record.state,
         findings=tuple(record.findings),
@@ -164,6 +184,8 @@ def verdict_of(snapshot: Snapshot, record: Recorder) -> Verdict:
         period_days=reading.period_days if reading else None,
         managed=is_managed,
         managed_days=managed_days,
+        files_past_cutoff=sweep.files_past_cutoff if sweep else None,
+        sweep_errors=sweep.error_count if sweep else None,
         version=snapshot.version,
         exposure=scan.exposure if scan else None,
         last_sweep_at=_if_ever(snapshot.last_swept),

@@ -42,6 +42,23 @@ class Reason(StrEnum):
 IDLE_REASONS = (Reason.CONFIRMED, Reason.NOT_HEARD, Reason.RENAMED)
 UNVERIFIED_REASONS = tuple(reason for reason in Reason if reason not in IDLE_REASONS)
 LOST_CONTACT = (Reason.NOT_HEARD, Reason.NOT_REPORTING)
+LOST_CONTACT_RULE = "lost_contact"  # what waivers and webhooks call a lost machine, in place of a rule's name
+
+
+class Managed(StrEnum):
+    """Whether managed settings set the period, whatever the policy requires."""
+
+    MANAGED = "managed"
+    NOT_MANAGED = "not_managed"
+    UNPROVEN = "unproven"
+
+
+class ClosedBy(StrEnum):
+    """Why a finding closed."""
+
+    FIX = "fix"  # the machine was put right
+    POLICY = "policy"  # the policy changed, or the machine's group did
+    OTHER = "other"
 
 
 class Finding(NamedTuple):
@@ -57,6 +74,7 @@ class Finding(NamedTuple):
     awaits_sweep: bool = False  # since it opened, it has only waited for the sweep of the session under way
     fix_by: FixBy = FixBy.ADMIN
     explained_by: str | None = None  # the rule of the open finding that is its cause
+    closed_by: ClosedBy | None = None  # only on the last phase of a finding that has closed
 
 
 class State(NamedTuple):
@@ -70,6 +88,8 @@ class State(NamedTuple):
     retired: bool = False
     holds: tuple[str, ...] = ()
     hidden: bool = False  # from all but the readers of holds
+    management: Managed = Managed.UNPROVEN
+    lost: bool = False  # contact has been lost for long enough to raise a ticket, and no waiver quiets that
 
 
 class Interval(NamedTuple, Generic[T]):
@@ -91,12 +111,16 @@ class Verdict(NamedTuple):
     retired: bool = False
     holds: tuple[str, ...] = ()
     hidden: bool = False
+    management: Managed = Managed.UNPROVEN
+    lost: bool = False
     findings: tuple[Finding, ...] = ()  # the leading cause first, which is one of the worst
     quiet_finding: Finding | None = None  # once nothing arrives: the worst that was open when the last did
     sweeps: int = 0
     period_days: int | None = None
     managed: bool = False
     managed_days: int | None = None  # what managed settings say, which the last sweep may not have used yet
+    files_past_cutoff: int | None = None  # by the latest complete sweep
+    sweep_errors: int | None = None
     version: str | None = None
     exposure: Mapping[str, Exposure] | None = None  # by the last scan
     last_sweep_at: float | None = None  # an event of any result, or the marker
