@@ -1,4 +1,6 @@
-"""Counts in words, and other people's text made safe for a terminal or a spreadsheet."""
+"""Counts in words, and other people's text made fit for a terminal, a spreadsheet or a search."""
+
+import unicodedata
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\N{FULLWIDTH EQUALS SIGN}", "\N{FULLWIDTH PLUS SIGN}")
 
@@ -19,6 +21,14 @@ def cell(value: object) -> str:
     text = inert(str(value))
     looks_like_a_formula = isinstance(value, str) and text.lstrip().startswith(FORMULA_STARTS)
     return f"'{text}" if looks_like_a_formula else text
+
+
+def folded(text: str) -> str:
+    """Return the text without letter case or accents, so that a search for "jose" finds José."""
+    if text.isascii():
+        return text.lower()
+    letters = unicodedata.normalize("NFKD", text.casefold())
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
 
 
 def counted(count: int, noun: str) -> str:

@@ -259,7 +259,7 @@ def test_a_migration_announces_nothing_old(tmp_path, hooks):
     with closing(open_database(str(tmp_path / "old.db"))) as database:
         office = Office(database, hooks())
         office.now = story.time(3)
-        adopt_rules(database, office.now, at_once=True)
+        adopt_rules(database, office.now)
         office.load()
         verdicts = loading.verdicts(database, office.now).values()
         assert any(office.now - DAY < it.since < office.now for verdict in verdicts for it in verdict.findings)

@@ -34,7 +34,7 @@ KILLED = """
 import os, sys
 from sweepwatch.store.maintenance import upgrade
 upgrade.seal_migrated_rows = lambda connection: os.kill(os.getpid(), 9)
-upgrade.open_database(sys.argv[1], serving=True)
+upgrade.open_database(sys.argv[1])
 """
 
 
@@ -116,7 +116,7 @@ def test_a_scan_whose_times_are_in_milliseconds_gives_its_page_and_the_report(se
 def test_a_running_server_keeps_its_store_and_a_backup_of_it_opens_in_either_release(server, old, tmp_path):
     server.send(Laptop("plain", "plain").sweep(NOW))
     refused = sweepwatch("report", "--db", server.db)
-    assert (refused.returncode, "a server of an older release is running" in refused.stderr) == (2, True)
+    assert (refused.returncode, "a server of another release is running" in refused.stderr) == (2, True)
     backup = tmp_path / "backup.db"
     assert sweepwatch("copy-db", server.db, backup).returncode == 0
     server.send(Laptop("later", "later").sweep(NOW))

@@ -49,7 +49,7 @@ def duration(seconds: float) -> str:
 
 
 def _shown(value: object) -> object:
-    """Interval out direction marks and control characters. Escaping leaves them, and they can disguise a name."""
+    """Spell out direction marks and control characters. Escaping leaves them, and they can disguise a name."""
     return inert(value) if type(value) is str else value
 
 

@@ -22,8 +22,8 @@ from sweepwatch.store.maintenance.upgrade import open_database
 def catch_up(database: Database, clock: Callable[[], float] = time.time) -> None:
     """Judge until every verdict reflects the store as it is now. A server may be doing part of the work."""
     target = clock()
+    adopt_rules(database, target)
     while True:
-        adopt_rules(database, clock())
         with database.transaction() as connection:
             reached = up_to_date_at(connection, revisions(connection), clock())
         if reached is not None and reached >= target:
@@ -80,7 +80,7 @@ def scratch_copy(database: Database) -> Iterator[Database]:
         scratch = open_database(f"{folder}/scratch.db")
         try:
             copy(database, scratch, lambda rows: None)
-            adopt_rules(scratch, time.time(), at_once=True)
+            adopt_rules(scratch, time.time(), is_copy=True)
             yield scratch
         finally:
             scratch.close()

@@ -9,7 +9,6 @@ from functools import partial
 
 from sweepwatch.errors import describe_failure
 from sweepwatch.judge.prune import claim_pruning, prune
-from sweepwatch.judge.release import adopt_rules
 from sweepwatch.judge.work import MAX_CLAIMS, judge_some
 from sweepwatch.receiver.intake import Intake
 from sweepwatch.server.health import Health
@@ -86,7 +85,6 @@ class StoreJobs:
         """Record that this server is up. That also shows whether the store can write."""
         try:
             await asyncio.to_thread(self._heartbeat.beat, time.time())
-            await asyncio.to_thread(adopt_rules, self._database, time.time(), serving=True)
         except StoreError as error:
             self._health.wrote(error)
             return 1

@@ -45,7 +45,7 @@ class Server:
         cert, key = options.tls_cert, options.tls_key
         self.tls = Tls(cert, key, options.tls_client_ca) if cert and key else None
 
-        self.database = open_database(options.db, serving=True)
+        self.database = open_database(options.db)
         self.health = Health()
         self.intake = Intake(self.database, self.health.counters, self.health.wrote)
         self.intake.limits = config.limits
@@ -97,7 +97,7 @@ class Server:
             port = server.add_secure_port(str(address), tls.grpc) if tls else server.add_insecure_port(str(address))
         except RuntimeError:
             raise Problem(f"can't listen on {address}: it is in use, or is not this machine's") from None
-        await asyncio.to_thread(adopt_rules, self.database, time.time(), at_once=True, serving=True)
+        await asyncio.to_thread(adopt_rules, self.database, time.time())
         await self.settings.load()
         await server.start()
         stack.push_async_callback(server.stop, 0.5)

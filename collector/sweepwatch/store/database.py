@@ -43,7 +43,6 @@ class Revisions(NamedTuple):
     rebuild_revision: int
     policy_changed_at: float
     rules: str
-    rules_seen_at: float
     senders_added: int
     senders_removed: int
     pruned_at: float

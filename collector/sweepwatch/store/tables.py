@@ -33,7 +33,6 @@ state = Table(
     _required("rebuild_revision", BigInteger),  # and before this one, its checkpoint is void too
     _required("policy_changed_at", Double),
     _required("rules", Text),  # the RULES_VERSION of the release that judges the store
-    _required("rules_seen_at", Double),  # when a server of that release was last there
     _required("senders_added", BigInteger),
     _required("senders_removed", BigInteger),
     _required("pruned_at", Double),  # when the last pruning started
@@ -227,6 +226,10 @@ installations = Table(
     _required("ephemeral", Boolean),
     _required("reports_sweeps", Boolean),
     _required("hidden", Boolean),
+    _required("management", Text),
+    _required("lost", Boolean),  # contact has been lost for so long that someone must look
+    _optional("files_past_cutoff", BigInteger),  # these two are from its latest complete sweep
+    _optional("sweep_errors", BigInteger),
     PrimaryKeyConstraint("family", "id"),
     Index("installations_id", "id"),
     # These two hold all that a scrape reads. The second starts with a column that no page filters by, or else SQLite
@@ -234,12 +237,12 @@ installations = Table(
     Index(
         "installations_live",
         *("live", "rank", "host", "id", "group_name", "status", "ephemeral", "period_days"),
-        *("last_sweep_at", "last_scan_at", "hidden"),
+        *("last_sweep_at", "last_scan_at", "hidden", "lost"),
     ),
     Index(
         "installations_ephemeral",
-        *("ephemeral", "group_name", "status", "reason", "period_days", "live", "reports_sweeps"),
-        *("last_active_at", "last_sweep_at", "hidden"),
+        *("ephemeral", "group_name", "status", "reason", "period_days", "management", "lost", "live"),
+        *("reports_sweeps", "last_active_at", "last_sweep_at", "hidden", "files_past_cutoff", "sweep_errors"),
     ),
     sqlite_with_rowid=False,
 )
@@ -281,6 +284,7 @@ statuses = Table(
     _required("ephemeral", Boolean),
     _required("hidden", Boolean),
     _optional("holds", Text),  # their names, each on a line of its own
+    _optional("management", Text),  # null on days that were pruned before it was recorded
     _required("body", Text),  # the description
     PrimaryKeyConstraint("family", "until", "installation"),
     # This holds all that the fleet page's chart reads.

@@ -92,8 +92,8 @@ def fleet(server: Serving, context: ViewContext, query: Query) -> bytes:
         "pages": pages,
     }
     if is_narrowed or page > 1:
-        return _render_look("found.html", server, context, **the_list)
-    return _render_look("fleet.html", server, context, **the_list, **_summary(context, filters.group, tallies))
+        return _render_with_notices("found.html", server, context, **the_list)
+    return _render_with_notices("fleet.html", server, context, **the_list, **_summary(context, filters.group, tallies))
 
 
 def _given(filters: Filters, **changes: object) -> dict[str, object]:
@@ -139,7 +139,7 @@ def connect(server: Serving, context: ViewContext, _: Query) -> bytes:
     """Show how to enroll. A period is named only if it suits every group, as a shorter one deletes for good."""
     bounds = {days for group in context.groups.values() for days in (group.policy.min_days, group.policy.max_days)}
     has_reports = overview.anyone_reported(context.scope)
-    return _render_look(
+    return _render_with_notices(
         "connect.html",
         server,
         context,
@@ -156,7 +156,7 @@ def installation(server: Serving, context: ViewContext, query: Query) -> bytes:
     verdict, span = found.verdict, Span(days[0] * DAY, context.now)
     record = trace(scope.history(found.family, verdict.installation.id, *span), span.day_ends())
     page, pages = _paging(query, machine_queries.count_readings(scope, found))
-    return _render_look(
+    return _render_with_notices(
         "installation.html",
         server,
         context,
@@ -192,7 +192,7 @@ def _render(template: str, server: Serving, **values: object) -> bytes:
     return _templates.get_template(template).render(server=server, **values).encode()
 
 
-def _render_look(template: str, server: Serving, context: ViewContext, **values: object) -> bytes:
+def _render_with_notices(template: str, server: Serving, context: ViewContext, **values: object) -> bytes:
     """Render a page of the store's, with what the notices at the top of each need."""
     connection = context.scope.connection
     state = revisions(connection)

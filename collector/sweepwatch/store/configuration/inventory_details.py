@@ -10,6 +10,7 @@ from sweepwatch.store.database import Database, batched, insert_rows
 from sweepwatch.store.encoding import to_json
 from sweepwatch.store.judging.queue import enqueue, note_change
 from sweepwatch.store.tables import check_ins, installations, inventory_details, matches
+from sweepwatch.text import folded
 from sweepwatch.times import FOREVER, day_of
 from sweepwatch.verdicts import Reason
 
@@ -34,7 +35,7 @@ def save_details(database: Database, lines: Mapping[str, InventoryLine], now: fl
             if id not in after:
                 continue
             at, cells = after[id]
-            search = "\n".join(lines[id].details.values()).lower()
+            search = folded("\n".join(lines[id].details.values()))
             rows.append({"id": id, "checked_in_at": at, "details": cells, "search": search})
             if at is None or day_of(at) > day_of(now) + 1:
                 continue  # it has no check-in, or one from a wrong clock

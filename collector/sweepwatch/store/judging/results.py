@@ -14,6 +14,7 @@ from sweepwatch.store import tables
 from sweepwatch.store.database import insert_rows
 from sweepwatch.store.encoding import encode
 from sweepwatch.store.judging.queue import Claim
+from sweepwatch.text import folded
 from sweepwatch.timeline import Description
 from sweepwatch.times import FOREVER
 from sweepwatch.verdicts import Finding, State, Verdict
@@ -89,6 +90,7 @@ def _state_columns(state: State | Verdict) -> Row:
         "retired": state.retired,
         "ephemeral": state.ephemeral,
         "hidden": state.hidden,
+        "management": str(state.management),
     }
 
 
@@ -110,6 +112,9 @@ def _installation_columns(verdict: Verdict) -> Row:
         "last_scan_at": verdict.last_scan_at,
         "last_active_at": verdict.last_active_at,
         "last_seen_at": verdict.last_seen_at,
+        "lost": verdict.lost,
+        "files_past_cutoff": verdict.files_past_cutoff,
+        "sweep_errors": verdict.sweep_errors,
         "live": not verdict.retired,
         "reports_sweeps": bool(reports_sweeps(verdict.version)),
     }
@@ -119,7 +124,7 @@ def _search_text(machine: Description) -> str:
     texts = [*machine.names, machine.machine_id, machine.serial, *machine.attributes.values()]
     for row in machine.rows.values():
         texts += [row.name, row.host, row.serial, row.machine_id, row.owner, *row.columns.values()]
-    return "\n".join(dict.fromkeys(text for text in texts if text)).lower()
+    return folded("\n".join(dict.fromkeys(text for text in texts if text)))
 
 
 def _exposure_columns(by_kind: Mapping[str, Any]) -> Row:

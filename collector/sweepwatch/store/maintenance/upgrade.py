@@ -26,13 +26,13 @@ FORMATS_WITH_UNSEALED_CUTOFF = ("0002", "0003")
 log = logging.getLogger("sweepwatch")
 
 
-def open_database(location: str, *, create: bool = True, serving: bool = False) -> Database:
-    """Open a store in the newest format. Only a server may take an older one over from a server that is running."""
+def open_database(location: str, *, create: bool = True) -> Database:
+    """Open a store in the newest format."""
     database = Database(location, create=create)
     found = stored_format(database, may_be_empty=create)
     if found == formats()[0]:
         return database
-    if found and not serving:
+    if found:
         refuse_if_served(database)
     try:
         migrate(database)
@@ -98,8 +98,8 @@ def refuse_if_served(database: Database) -> None:
         time.sleep(0.2)
         if last_beat() != last:
             raise Problem(
-                f"a server of an older release is running on {database.name}, and this command would upgrade the "
-                "store under it. Upgrade the server first, or use that release's command"
+                f"a server of another release is running on {database.name}, and this release would change the store "
+                "under it. Stop that server and all its replicas first, or use that release's command"
             )
 
 

@@ -10,6 +10,7 @@ from sweepwatch.evidence import hardware_id, host_label
 from sweepwatch.formats.work_list import FIX_BY_REASON
 from sweepwatch.store import tables
 from sweepwatch.store.queries.scope import Scope
+from sweepwatch.text import folded
 from sweepwatch.times import FOREVER
 from sweepwatch.verdicts import LOST_CONTACT
 
@@ -118,7 +119,7 @@ def _matches_search(scope: Scope, text: str) -> Condition:
     if len(words) > MAX_SEARCH_WORDS:
         words = [text]
     return or_(
-        and_(true(), *(_mentions(scope, word) for word in words)),
+        and_(true(), *(_mentions(scope, folded(word)) for word in words)),
         _has_name(scope, text),
         installation.id.startswith(text, autoescape=True),
         func.lower(installation.user_id).startswith(text, autoescape=True),

@@ -1,0 +1,43 @@
+"""Whether each machine's period is managed, whether it is lost, and what its last sweep left.
+
+The judge fills the new columns when it rebuilds the verdicts. Until then they claim nothing.
+"""
+
+import unicodedata
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0005"
+down_revision = "0004"
+
+INDEXES = (
+    "live rank host id group_name status ephemeral period_days last_sweep_at last_scan_at hidden lost",
+    "ephemeral group_name status reason period_days management lost live reports_sweeps last_active_at last_sweep_at "
+    "hidden files_past_cutoff sweep_errors",
+)
+
+
+def upgrade() -> None:
+    op.add_column("installations", sa.Column("management", sa.Text, nullable=False, server_default="unproven"))
+    op.add_column("installations", sa.Column("lost", sa.Boolean, nullable=False, server_default=sa.false()))
+    op.add_column("installations", sa.Column("files_past_cutoff", sa.BigInteger))
+    op.add_column("installations", sa.Column("sweep_errors", sa.BigInteger))
+    op.add_column("statuses", sa.Column("management", sa.Text))
+    for columns in map(str.split, INDEXES):
+        op.drop_index(f"installations_{columns[0]}")
+        op.create_index(f"installations_{columns[0]}", "installations", columns)
+
+    op.drop_column("state", "rules_seen_at")
+    _fold_searched_text()
+
+
+def _fold_searched_text() -> None:
+    """Searches ignore accents. The judge rewrites its own text, but an inventory's is written only when it changes."""
+    details = sa.table("inventory_details", sa.column("id"), sa.column("search"))
+    connection = op.get_bind()
+    for id, text in connection.execute(sa.select(details)).all():
+        if not text.isascii():
+            letters = unicodedata.normalize("NFKD", text.casefold())
+            folded = "".join(letter for letter in letters if not unicodedata.combining(letter))
+            connection.execute(sa.update(details).where(details.c.id == id), {"search": folded})
