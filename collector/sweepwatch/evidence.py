@@ -20,11 +20,24 @@ SKIP_REASONS = (
     "other",
 )
 
+# Why Claude Code would not start: the values of `error.type`.
+REFUSALS = (
+    "policy_invalid",
+    "helper_failed",
+    "version_below_minimum",
+    "provider_not_allowed",
+    "consent_rejected",
+    "force_refresh_failed",
+    "gateway_rejected",
+    "other",
+)
+
 # What a client or a scan can show about where the period comes from. Only the first is proof.
 MANAGED_STATES = ("managed", "unproven", "no_source", "no_period", "policy_invalid", "user_writable")
 
 # What a source is made of besides its id, in the order of `Source.of`.
 HOST_ATTRIBUTES = ("host.name", "host.id", "host.serial", "os.type")
+CLOUD = "cloud"  # in the place of a source's system, where its machine is one cloud session
 
 # The sweep starts about 5 s after launch, so a session that lasts this long had time for it.
 BRIEF_SESSION = 10
@@ -51,6 +64,10 @@ class Source(NamedTuple):
         """Make one from the values as they were sent."""
         machine_id = hardware_id(machine_id)
         return cls(user_id, host_label(host), machine_id, hardware_id(serial), os.lower() if machine_id else "")
+
+    def in_cloud_session(self, session_id: str) -> Self:
+        """A cloud session is a machine of its own, which the session's id names."""
+        return self._replace(machine_id=session_id.lower(), os=CLOUD)
 
 
 class Sweep(NamedTuple):
@@ -82,6 +99,13 @@ class ManagedSettings(NamedTuple):
     remote: bool = False  # some came from a server or a helper, which a scan cannot see
     ahead: float = 0
     session: int | None = None
+    error_type: str | None = None  # one of REFUSALS, unless `state` says it
+    mid_session: bool = False  # the settings changed under a running session, so this was no start
+
+    @property
+    def refusal(self) -> str | None:
+        """Why the client would not start, as one of REFUSALS, or None if it ran."""
+        return "policy_invalid" if self.state == "policy_invalid" else self.error_type
 
 
 TEXT_KINDS = ("transcripts", "desktop", "history", "copies", "raw_bodies", "memory", "other")

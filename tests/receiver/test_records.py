@@ -1,5 +1,6 @@
 import contextlib
 import json
+import time
 
 import pytest
 from hypothesis import given, settings
@@ -122,6 +123,60 @@ def test_a_scan_cannot_see_what_a_helper_or_a_server_supplies(sources, applied, 
     values = {"managed_settings.sources": sources, "managed_settings.helper.applied": applied}
     request = laptop.event("claude_code.managed_settings_resolved", AT, **values)
     assert facts(decode(request), ManagedSettings)[0].remote is unseen
+
+
+@pytest.mark.parametrize("encode", [dict, protobuf])
+def test_a_pinned_service_version_does_not_hide_the_release(encode):
+    pinned = Laptop(**{"service.version": "1.0.0"})
+    for request in (pinned.prompt(AT), pinned.sweep(AT)):  # in protobuf, a prompt takes the fast path
+        assert facts(decode(encode(request)), Activity)[0].version == "2.1.358"
+
+
+@pytest.mark.parametrize("encode", [dict, protobuf])
+@pytest.mark.parametrize(
+    ("error_type", "refusal", "state"),
+    [
+        ("policy_invalid", "policy_invalid", "policy_invalid"),
+        ("helper_failed", "helper_failed", "unproven"),
+        ("_OTHER", "other", "unproven"),
+        (None, "other", "unproven"),
+    ],
+)
+def test_a_refused_start_says_why(error_type, refusal, state, encode):
+    values = {"managed_settings.trigger": "refused", "managed_settings.sources": [], "error.type": error_type}
+    request = laptop.event("claude_code.managed_settings_resolved", AT, **values)
+    (start,) = facts(decode(encode(request)), ManagedSettings)
+    assert (start.refusal, start.state) == (refusal, state)
+
+
+@pytest.mark.parametrize(("trigger", "mid_session"), [("startup", False), ("change", True)])
+def test_a_change_of_settings_in_a_running_session_is_no_start(trigger, mid_session):
+    values = {"managed_settings.trigger": trigger, "managed_settings.sources": ["file"]}
+    (fact,) = facts(decode(laptop.event("claude_code.managed_settings_resolved", AT, **values)), ManagedSettings)
+    assert (fact.refusal, fact.mid_session) == (None, mid_session)
+
+
+@pytest.mark.parametrize("encode", [dict, protobuf])
+def test_a_cloud_session_is_a_machine_of_its_own(encode):
+    cloud = {"ccr.session.id": "cse_1"}
+    for request in (laptop.event("claude_code.user_prompt", AT, **cloud), laptop.sweep(AT, **cloud)):
+        assert decode(encode(request)).accepted == {Source("u1", machine_id="cse_1", os="cloud"): 1}
+
+
+@pytest.fixture
+def server_in_tokyo(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", "JST-9")
+        time.tzset()
+        yield
+    time.tzset()
+
+
+@pytest.mark.parametrize("written", ["2027-01-15T08:00:00", "2027-01-15 08:00:00.000Z", "2027-01-15T10:00:00+02:00"])
+def test_a_timestamp_is_in_utc_unless_it_names_a_zone(written, server_in_tokyo):
+    request = laptop.sweep(0)
+    records(request)[0]["attributes"].append({"key": "event.timestamp", "value": {"stringValue": written}})
+    assert facts(decode(request), Sweep)[0].at == AT
 
 
 def test_attributes_are_kept_by_allow_list():

@@ -26,6 +26,7 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from sweepwatch.evidence import CLOUD
 from sweepwatch.identity.inventory import Inventory, listed_rows, matching_rows, removed_rows
 from sweepwatch.identity.machines import Machine, Machines, NextHeard
 from sweepwatch.identity.senders import Sender, is_bare, possible_ids
@@ -43,6 +44,11 @@ class Installation(NamedTuple):
     former_rows: tuple[str, ...] = ()  # if it has none: those that it had until they left the inventory
     relatives: tuple[str, ...] = ()  # installations that nothing proves to be another machine, or the same
     sharers: tuple["Installation", ...] = ()  # if machines that differ share the directory: each of them alone
+
+    @property
+    def is_cloud_session(self) -> bool:
+        """Whether it is a runner, whatever its group says."""
+        return any(sender.source.os == CLOUD for sender in self.senders)
 
 
 def _by_first_evidence(sender: Sender) -> tuple[object, ...]:

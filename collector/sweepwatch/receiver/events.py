@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from sweepwatch.evidence import ManagedSettings, Scan, Sweep, digest
+from sweepwatch.evidence import REFUSALS, ManagedSettings, Scan, Sweep, digest
 from sweepwatch.receiver.refusal import BadRecord
 from sweepwatch.receiver.scans import scan
 from sweepwatch.receiver.values import MAX_COUNT, Values, count, outcome
@@ -39,10 +39,9 @@ def sweep(values: Values, at: float, ahead: float) -> Sweep:
 
 def managed_settings(values: Values, at: float, ahead: float) -> ManagedSettings | None:
     """Return what a start showed about the managed period, or None if it showed nothing. No other setting is read."""
-    if values.get("managed_settings.trigger") == "refused":
-        if values.get("error.type") == "policy_invalid":
-            return ManagedSettings(at, "policy_invalid", ahead=ahead)
-        return None
+    trigger = values.get("managed_settings.trigger")
+    if trigger == "refused":
+        return _refused_start(values.get("error.type"), at, ahead)
     sources = values.get("managed_settings.sources")
     if isinstance(sources, str):  # a pipeline flattened the array
         sources = re.findall(r"\w+", sources)
@@ -63,7 +62,15 @@ def managed_settings(values: Values, at: float, ahead: float) -> ManagedSettings
         state = "managed"
     helper_applied = str(values.get("managed_settings.helper.applied", "none")).lower() not in ("none", "false")
     unseen_by_scans = helper_applied or any(source in SOURCES_UNSEEN_BY_SCANS for source in sources)
-    return ManagedSettings(at, state, period, unseen_by_scans, ahead)
+    return ManagedSettings(at, state, period, unseen_by_scans, ahead, mid_session=trigger == "change")
+
+
+def _refused_start(error_type: object, at: float, ahead: float) -> ManagedSettings:
+    """Only settings that can't be parsed say anything about the period. A cause that is new to us becomes "other"."""
+    if error_type == "policy_invalid":
+        return ManagedSettings(at, "policy_invalid", ahead=ahead)
+    known = str(error_type) if error_type in REFUSALS else "other"
+    return ManagedSettings(at, "unproven", remote=True, ahead=ahead, error_type=known)
 
 
 def _settings(values: Values) -> dict[str, Any] | None:

@@ -8,7 +8,9 @@ from sweepwatch.evidence import HOST_ATTRIBUTES, Source, digest
 from sweepwatch.receiver.refusal import BadRecord
 
 # The attributes that are read from every record, besides those that the configuration keeps.
-ORIGIN_ATTRIBUTES = frozenset({"user.id", *HOST_ATTRIBUTES, "session.id", "service.name", "service.version"})
+ORIGIN_ATTRIBUTES = frozenset(
+    {"user.id", *HOST_ATTRIBUTES, "session.id", "ccr.session.id", "service.name", "service.version"}
+)
 MAX_VERSION_LENGTH = 64
 USUAL_SERVICE = "claude-code"
 
@@ -34,18 +36,24 @@ def origin_of(attributes: Mapping[str, Any], kept_names: frozenset[str], max_len
     if not user_id:
         return None
     source = _source_of(user_id, *[_storable(attributes, name, max_length) for name in HOST_ATTRIBUTES])
+    if "ccr.session.id" in attributes:
+        source = source.in_cloud_session(_storable(attributes, "ccr.session.id", max_length))
     kept = {name: _storable(attributes, name, max_length) for name in sorted(kept_names & attributes.keys())}
     session = digest(str(attributes["session.id"])) if "session.id" in attributes else None
     return Origin(source, session, kept)
 
 
 def client_of(attributes: Mapping[str, Any], scope_version: str, max_length: int) -> Client:
-    """Return the program that sent a record. In the desktop app only the scope has the version of Claude Code."""
+    """Return the program that sent a record.
+
+    The scope has the version of Claude Code. `service.version` stands in only if a pipeline has dropped that, since a
+    fleet can pin it to any value, and in the desktop app it is the app's.
+    """
     service = _storable(attributes, "service.name", max_length) or USUAL_SERVICE
-    version = ""
-    if service == USUAL_SERVICE:
+    version = scope_version
+    if not version and service == USUAL_SERVICE:
         version = _storable(attributes, "service.version", max_length)[:MAX_VERSION_LENGTH]
-    return Client(service, version or scope_version or None)
+    return Client(service, version or None)
 
 
 def _storable(attributes: Mapping[str, Any], name: str, max_length: int) -> str:

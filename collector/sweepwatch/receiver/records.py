@@ -6,7 +6,7 @@ that its machine was in use.
 """
 
 from collections.abc import Mapping, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from sweepwatch.config import Limits
@@ -35,7 +35,7 @@ class Run(NamedTuple):
     times: list[float]
 
 
-class Scope(NamedTuple):
+class OtlpScope(NamedTuple):
     """What the records of one scope share."""
 
     resource: Mapping[str, Any]  # the resource's attributes
@@ -106,7 +106,7 @@ class Reader:
                 attributes[name] = f"{text[:max_length]} {digest(text)}"
         return attributes
 
-    def _read_record(self, scope: Scope, record: Any) -> None:
+    def _read_record(self, scope: OtlpScope, record: Any) -> None:
         if isinstance(record, MalformedRecord):
             raise BadRecord("a log record does not have the shape that OTLP gives it")
         name = _event_name(scope, record)
@@ -115,7 +115,7 @@ class Reader:
         elif name:
             self._read_activity(scope, record)
 
-    def _read_metric(self, scope: Scope, metric: Any) -> None:
+    def _read_metric(self, scope: OtlpScope, metric: Any) -> None:
         """Only a delta is a sign of use, because an idle terminal repeats its cumulative points."""
         is_delta = metric.sum is not None and metric.sum.aggregation_temporality in DELTA
         if not is_delta or not (metric.name or "").startswith(PREFIX):
@@ -128,7 +128,7 @@ class Reader:
             except BadRecord as bad:
                 self._batch.reject(bad)
 
-    def _read_activity(self, scope: Scope, record: Any) -> None:
+    def _read_activity(self, scope: OtlpScope, record: Any) -> None:
         """Add an ordinary record or a data point to the run of its `user.id` and hour, or start that run."""
         nanoseconds = record.time_unix_nano or 0
         user_id = text_attribute(record, "user.id")
@@ -145,7 +145,7 @@ class Reader:
         if run and user_id and nanoseconds and not names_own_host:
             scope.open_runs[user_id, hour] = run
 
-    def _read_evidence(self, scope: Scope, name: str, record: Any) -> None:
+    def _read_evidence(self, scope: OtlpScope, name: str, record: Any) -> None:
         attributes = {**scope.resource, **all_attributes(record)}
         if name == MANAGED_SETTINGS_EVENT and _is_cowork(attributes):
             return
@@ -163,7 +163,7 @@ class Reader:
             # A day keeps only the first and last time of each set of attributes, but a deletion needs its own.
             self._batch.add_attributes(str(at), run.origin, run.client, at, at)
 
-    def _start_run(self, scope: Scope, attributes: Mapping[str, Any], stamp: float, is_use: bool) -> Run | None:
+    def _start_run(self, scope: OtlpScope, attributes: Mapping[str, Any], stamp: float, is_use: bool) -> Run | None:
         """Start a run with one record. One that has no `user.id` is only counted, and gives None."""
         max_length = self._limits.attribute_length
         origin = origin_of(attributes, self._kept, max_length)
@@ -176,10 +176,10 @@ class Reader:
         return run
 
 
-def _scope(resource: Mapping[str, Any], instrumentation: Any) -> Scope:
+def _scope(resource: Mapping[str, Any], instrumentation: Any) -> OtlpScope:
     if instrumentation is not None and (instrumentation.name or "").startswith(CLAUDE_CODE_SCOPE):
-        return Scope(resource, True, (instrumentation.version or "")[:MAX_VERSION_LENGTH], {})
-    return Scope(resource, False, "", {})
+        return OtlpScope(resource, True, (instrumentation.version or "")[:MAX_VERSION_LENGTH], {})
+    return OtlpScope(resource, False, "", {})
 
 
 def _is_cowork(attributes: Mapping[str, Any]) -> bool:
@@ -187,7 +187,7 @@ def _is_cowork(attributes: Mapping[str, Any]) -> bool:
     return attributes.get("service.name") == "cowork"
 
 
-def _event_name(scope: Scope, record: Any) -> str | None:
+def _event_name(scope: OtlpScope, record: Any) -> str | None:
     """Return a record's full name, such as "claude_code.user_prompt", or None if it is another program's.
 
     The name is the body, unless a pipeline has stripped that.
@@ -210,12 +210,18 @@ def _stamp(record: Any, attributes: Mapping[str, Any]) -> float:
     """Return when the sender says that it happened, in seconds. As in OTLP, 0 means that it does not say."""
     nanoseconds = record.time_unix_nano
     if not nanoseconds and "event.timestamp" in attributes:
-        try:
-            return max(datetime.fromisoformat(attributes["event.timestamp"]).timestamp(), 0)
-        except (TypeError, ValueError, OverflowError):
-            raise BadRecord("event.timestamp is not an ISO 8601 time") from None
+        return _event_timestamp(attributes["event.timestamp"])
     if not nanoseconds:
         nanoseconds = getattr(record, "observed_time_unix_nano", 0) or 0  # a data point has no such field
     if not 0 <= nanoseconds < 2**64:
         raise BadRecord("timeUnixNano is out of range")
     return float(nanoseconds / NANOSECONDS)
+
+
+def _event_timestamp(text: Any) -> float:
+    """Claude Code writes UTC, so that is the zone of a time from which a pipeline has cut the "Z"."""
+    try:
+        written = datetime.fromisoformat(text)
+        return max(written.replace(tzinfo=written.tzinfo or UTC).timestamp(), 0)
+    except (TypeError, ValueError, OverflowError):
+        raise BadRecord("event.timestamp is not an ISO 8601 time") from None
