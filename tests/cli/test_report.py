@@ -102,7 +102,7 @@ def test_csv_has_a_row_for_each_finding_and_no_formula(db):
     for table in TABLES:
         made = sweepwatch("report", "--db", db, *RANGE, "--format", "csv", "--table", table)
         tables[table] = list(csv.DictReader(io.StringIO(made.stdout)))
-        assert tables[table] or table == "exposure"  # no machine of the quarter is scanned
+        assert tables[table] or table in ("exposure", "holds")  # no machine of the quarter is scanned or held
         assert not [cell for row in tables[table] for cell in row.values() if cell.startswith(tuple("=+-@"))]
     rows = {row["host"]: row for row in tables["findings"]}
     assert {host: row["rule"] for host, row in rows.items()} == {

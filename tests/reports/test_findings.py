@@ -9,6 +9,7 @@ from tests.lab.story import FOURTEEN, time
 a = Laptop("u1", "a")
 web, legal = Laptop("u1", "a", team="web"), Laptop("u1", "a", team="legal")
 HOLD = FOURTEEN + "\ngroups: [{name: hold, match: {team: legal}, policy: {period_days: {min: 1825}}}]"
+CASE = FOURTEEN + "\nholds: [{name: case-9, match: {team: legal}, min_period_days: 1825}]"
 WAIVED = FOURTEEN + "\nwaivers: [{match: {host.name: a}, owner: it, reason: disk, %s}]"
 
 
@@ -102,18 +103,8 @@ def test_leaving_a_hold_hides_nothing(fleet):
     assert findings(fleet, 0, 8, "--group", "default") == {}
 
 
-def test_a_hold_that_began_and_ended_on_one_day_is_in_its_groups_report(fleet):
-    fleet.loads(0, FOURTEEN + "\nkeep_attributes: [team]")
-    fleet.loads(1.25, HOLD)
-    fleet.sweeps(legal, [1], period_days=3650)
-    fleet.loads(1.75, FOURTEEN)
-    (held,) = fleet.json(0, 3, "--group", "hold")["holds"]
-    assert (held["until"], len(held["sweeps"])) == (at(1.75), 1)
-    assert "1,825 days from 2026-01-06 until 2026-01-06" in fleet.opening(0, 3, "--group", "hold")
-
-
 def test_a_hold_shows_its_sweeps_what_they_deleted_and_the_gaps(fleet):
-    fleet.loads(0, HOLD + "\ninventory: m", m="host,team\nunseen,legal\n")
+    fleet.loads(0, CASE + "\ninventory: m", m="host,team\nunseen,legal\n")
     fleet.ran(0, 13)
     fleet.ran(14, 30)
     fleet.sweeps(web, [0], transcripts_deleted=7)
@@ -121,14 +112,14 @@ def test_a_hold_shows_its_sweeps_what_they_deleted_and_the_gaps(fleet):
     fleet.sweeps(legal, [16], transcripts_deleted=5)
     fleet.sweeps(Laptop("u2", "other"), range(17))
     fleet.sends(legal.prompt(time(10.5)))
-    held, unseen = fleet.json(0, 16)["holds"]
+    held, unseen = fleet.json(0, 16, "--with-holds")["holds"]
     assert (held["from"], [it["period_days"] for it in held["sweeps"]]) == (at(1.5), [3650] * 6 + [14])
     assert (held["transcripts_deleted"], held["artifacts_deleted"], held["history_entries_pruned"]) == (5, 12, None)
     gaps = [(2.5, 11.5, 1, False, 0), (13, 14, 0, True, 86_400)]
     assert [tuple(it.values()) for it in held["gaps"]] == [(at(x), at(y), *more) for x, y, *more in gaps]
     assert (unseen["host"], unseen["sweeps"], unseen["transcripts_deleted"]) == ("unseen", [], None)
-    assert [row["kind"] for row in fleet.csv("holds", 0, 16)].count("gap") == 3
-    text = fleet.text(0, 16)
+    assert [row["kind"] for row in fleet.csv("holds", 0, 16, "--with-holds")].count("gap") == 3
+    text = fleet.text(0, 16, "--with-holds")
     for words in (
         "7 sweeps deleted 5 transcripts",
         "may be missing for 9 days",

@@ -91,7 +91,7 @@ def test_a_what_if_goes_by_the_stored_holds(fleet):
     [
         (("--hold", "case-9"), "never had a hold named 'case-9'"),
         (("--hold", ""), "never had a hold named ''"),
-        (("--hold", "default"), "takes --group"),
+        (("--hold", "default"), "never had a hold named 'default'"),
         (("--hold", "x", "--with-holds"), "neither --with-holds nor --group"),
         (("--group", "x"), "no group named 'x'"),
     ],

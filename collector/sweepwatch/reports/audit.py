@@ -11,7 +11,6 @@ from sweepwatch.errors import Problem
 from sweepwatch.policy import PolicyHistory
 from sweepwatch.reports.holds.hidden import Hidden
 from sweepwatch.reports.holds.proof import Proof, prove
-from sweepwatch.reports.holds.stays import hold_groups
 from sweepwatch.reports.record import OUTCOMES, Record
 from sweepwatch.reports.records import Subject, read_records
 from sweepwatch.reports.span import Span
@@ -57,8 +56,7 @@ class Audit:
     @property
     def is_proof(self) -> bool:
         """Whether the report is about holds alone, so that it opens with whether anything was lost."""
-        only_hold_groups = bool(self.subject.groups) and hold_groups(self.policies).issuperset(self.subject.groups)
-        return self.subject.hold is not None or only_hold_groups
+        return self.subject.hold is not None
 
 
 def audit(
@@ -100,14 +98,12 @@ def _check_names(subject: Subject, policies: PolicyHistory) -> None:
         raise Problem(f"there is no group named {unknown.pop()!r}; there are {', '.join(sorted(groups))}")
     # Unlike the groups, the holds are not listed: a slip of the keyboard must not put their names in a log.
     if subject.hold is not None and all(hold.name != subject.hold for hold in policies.holds.every_item()):
-        hint = "; a group that counts as a hold takes --group" if subject.hold in groups else ""
-        raise Problem(f"the store has never had a hold named {subject.hold!r}{hint}")
+        raise Problem(f"the store has never had a hold named {subject.hold!r}")
 
 
 def _add_records(connection: Connection, report: Audit, records: Iterable[Record]) -> None:
     for record in records:
-        is_held = any(not stay.is_group for stay in record.stays)
-        if record.last.ephemeral and not record.episodes and not is_held:
+        if record.last.ephemeral and not record.episodes and not record.stays:
             report.runners[record.last.group, record.outcome] += 1
         else:
             report.records.append(record)

@@ -9,7 +9,7 @@ from sweepwatch.policy import PolicyHistory
 from sweepwatch.reports.episodes import Phase
 from sweepwatch.reports.evidence import add_evidence, doubt_days_without_policy, doubt_pruned_days
 from sweepwatch.reports.holds.placing import excused_phases
-from sweepwatch.reports.holds.stays import Stay, after_pruning, find_stays, hold_groups, join_stays
+from sweepwatch.reports.holds.stays import Stay, find_stays, join_stays
 from sweepwatch.reports.record import Record
 from sweepwatch.reports.span import Span
 from sweepwatch.reports.trace import Extent, trace
@@ -30,11 +30,7 @@ class Subject(NamedTuple):
 
     def covers(self, stay: Stay) -> bool:
         """Whether the report gives this stay's proof. One hold's report tells of no other."""
-        if self.hold:
-            return not stay.is_group and stay.name == self.hold
-        if stay.is_group:
-            return not self.groups or stay.name in self.groups
-        return self.with_holds
+        return stay.name == self.hold if self.hold else self.with_holds
 
 
 class _Holds(NamedTuple):
@@ -45,11 +41,10 @@ class _Holds(NamedTuple):
 
 
 def read_records(connection: Connection, span: Span, subject: Subject, policies: PolicyHistory) -> list[Record]:
-    day_ends, groups_that_hold = span.day_ends(), hold_groups(policies)
-    is_hold = bool(subject.hold or groups_that_hold.intersection(subject.groups))
+    day_ends = span.day_ends()
     records: dict[str, Record] = {}
     for families in history.all_families(connection):
-        ever_held = history.ever_held(connection, families, groups_that_hold)
+        ever_held = history.ever_held(connection, families)
         holds_by_id = _read_holds(connection, ever_held, span, subject, policies)
         chosen = ever_held if subject.hold else families
         prunings = history.prunings(connection, chosen, span.start)
@@ -57,7 +52,7 @@ def read_records(connection: Connection, span: Span, subject: Subject, policies:
         for id, past in history.histories(connection, chosen, *span).items():
             stays, excused = holds_by_id.get(id, _Holds())
             times = [(stay.since, stay.until) for stay in stays] if subject.hold else None
-            record = trace(past, day_ends, Extent(subject.groups, times, is_hold), excused)
+            record = trace(past, day_ends, Extent(subject.groups, times), excused)
             if record is None:
                 continue
             record.stays = stays
@@ -80,12 +75,9 @@ def _read_holds(
     if not families:
         return {}
     hold_phases = history.hold_phases(connection, families)
-    prunings = history.prunings(connection, families, 0)
     found = {}
     for id, past in history.histories(connection, families, 0, FOREVER).items():
         stays = find_stays(past.states, hold_phases[id], policies)
-        if id in prunings:
-            stays = [after_pruning(stay, prunings[id].first_seen) for stay in stays]
         excused = [phase for stay in stays for phase in excused_phases(connection, past.phases, stay, span.end)]
         in_report = [stay for stay in stays if subject.covers(stay) and span.touches(stay.since, stay.until)]
         found[id] = _Holds(in_report, excused)

@@ -19,7 +19,6 @@ class Extent(NamedTuple):
 
     groups: Collection[str] = ()  # only its time in these
     times: Sequence[tuple[float, float]] | None = None  # only these times, in which it was under one hold
-    is_hold: bool = False  # then a time of less than a day counts too
 
     def states(self, intervals: Iterable[Interval[State]]) -> list[Interval[State]]:
         in_groups = [interval for interval in intervals if not self.groups or interval.value.group in self.groups]
@@ -91,7 +90,7 @@ def trace(
         if episodes and states:  # leaving a group must not hide a finding
             interval = (intervals or states)[-1]
             state = interval.value._replace(group=episodes[0].phases[0].value.group)
-        elif intervals and extent.is_hold:
+        elif intervals and extent.times:
             interval = intervals[-1]
             state = _state_at(interval.since, interval, findings, states, end)
         else:

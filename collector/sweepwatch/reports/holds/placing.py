@@ -41,10 +41,10 @@ def find_placing(connection: Connection, stay: Stay, end: float) -> Placing:
     readings: list[Sweep | Scan] = [*facts.sweeps, *facts.scans]
     earlier = [reading for reading in readings if reading.at < stay.since and reading.result == "complete"]
     starting_period = max(earlier, key=attrgetter("at")).period_days if earlier else None
-    if (starting_period or 0) >= (stay.min_period_days or 0):
+    if (starting_period or 0) >= stay.min_period_days:
         return Placing(stay.since, 0, was_late=False, had_loss=False)
 
-    applied_at = history.first_shown(connection, list(stay.senders), stay.min_period_days or 0, stay.since, horizon)
+    applied_at = history.first_shown(connection, list(stay.senders), stay.min_period_days, stay.since, horizon)
     waited_until = horizon if applied_at is None else applied_at
     was_deleted = any(deleted_text(sweep) for sweep in facts.sweeps if stay.since <= sweep.at < waited_until)
     has_vanished = any(loss.until <= waited_until for loss in facts.vanished)

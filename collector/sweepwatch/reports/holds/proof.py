@@ -43,10 +43,6 @@ class Proof(NamedTuple):
         return self.stay.until == self.until
 
     @property
-    def slipped(self) -> bool:
-        return self.has_ended and self.stay.slipped
-
-    @property
     def awaits_period(self) -> bool:
         return not self.has_ended and self.placing is not None and self.placing.applied_at is None
 
@@ -62,7 +58,7 @@ class Proof(NamedTuple):
     def answer(self) -> str:
         if self.vanished or any(map(deleted_text, self.sweeps)):
             return LOST
-        has_holes = self.gaps or self.unwatched or self.uncounted_sweeps or self.is_pruned or self.slipped
+        has_holes = self.gaps or self.unwatched or self.uncounted_sweeps or self.is_pruned
         return NONE_SEEN if has_holes else NOTHING_LOST
 
     @property
@@ -102,7 +98,7 @@ def _unwatched(connection: Connection, stay: Stay, facts: HeldFacts, since: floa
 
 
 def _placing_in_range(connection: Connection, record: Record, stay: Stay, span: Span) -> Placing | None:
-    if not stay.min_period_days or stay.since < record.pruned_before:
+    if stay.since < record.pruned_before:
         return None
     placing = find_placing(connection, stay, span.end)
     was_over = placing.applied_at is not None and placing.applied_at < span.start
@@ -133,7 +129,6 @@ class HoldTotals(NamedTuple):
     unwatched_seconds: float
     uncounted_sweeps: int
     not_applied: int  # installations that have yet to show the long period
-    slipped: int  # installations that left a group with no release
 
 
 def total(proofs: Sequence[Proof], may_be_incomplete: bool) -> HoldTotals:
@@ -166,7 +161,6 @@ def total(proofs: Sequence[Proof], may_be_incomplete: bool) -> HoldTotals:
         unwatched_seconds=length(unwatched),
         uncounted_sweeps=len({sweep for proof in proofs for sweep in proof.uncounted_sweeps}),
         not_applied=_installations(proof for proof in proofs if proof.awaits_period),
-        slipped=_installations(proof for proof in proofs if proof.slipped),
     )
 
 

@@ -58,8 +58,6 @@ def _holes(totals: HoldTotals) -> list[str]:
         holes.append(f"scans did not always watch {counted(totals.unwatched_installations, 'installation')}")
     if totals.uncounted_sweeps:
         holes.append(f"{counted(totals.uncounted_sweeps, 'sweep')} gave no counts")
-    if totals.slipped:
-        holes.append(f"{totals.slipped:,} left the hold with no release")
     return holes or ["some evidence has been pruned or erased"]
 
 
@@ -101,7 +99,7 @@ def sweeps_in_words(proof: Proof) -> str:
 def story(proof: Proof) -> list[Line]:
     """Return all that the proof holds, in the order in which it happened."""
     stay = proof.stay
-    minimum = f" The period must be at least {in_days(stay.min_period_days)}." if stay.min_period_days else ""
+    minimum = f" The period must be at least {in_days(stay.min_period_days)}."
     lines = [Line(stay.since, None, "Began", f"{stay.why_began}{minimum}")]
     if proof.sweep_before:
         lines.append(Line(proof.sweep_before.at, None, "Starting state", _last_sweep_in_words(proof.sweep_before)))
@@ -110,8 +108,7 @@ def story(proof: Proof) -> list[Line]:
     lines += _events(proof)
     lines.sort(key=lambda line: line.since)
     if proof.has_ended:
-        label = "Left with no release" if stay.slipped else "Ended"
-        lines.append(Line(stay.until, None, label, stay.why_ended or "", is_loss=stay.slipped))
+        lines.append(Line(stay.until, None, "Ended", stay.why_ended or ""))
     return lines
 
 

@@ -89,7 +89,6 @@ def _hold_totals(audit: Audit) -> Json:
         "unwatched_installations": totals.unwatched_installations,
         "unwatched_seconds": round(totals.unwatched_seconds),
         "not_applied": totals.not_applied,
-        "slipped": totals.slipped,
     }
 
 
@@ -105,7 +104,7 @@ def installation(record: Record) -> Json:
         "host": machine.host,
         "owner": machine.owner,
         "group": record.last.group,
-        "holds": sorted({stay.name for stay in record.stays if not stay.is_group}),
+        "holds": sorted({stay.name for stay in record.stays}),
         "outcome": record.outcome,
         "status": record.last.status,
         "reason": record.last.reason,
@@ -164,14 +163,13 @@ def hold(proof: Proof) -> Json:
         "host": machine.host,
         "owner": machine.owner,
         "hold": stay.name,
-        "group": stay.name if stay.is_group else proof.record.last.group,
+        "group": proof.record.last.group,
         "min_period_days": stay.min_period_days,
         "answer": proof.answer,
         **dates(proof.since, proof.until),
         "began": {"at": serialize.time(stay.since), "why": stay.why_began},
         "applied": proof.placing and _placing(proof.placing),
         "ended": {"at": serialize.time(stay.until), "why": stay.why_ended} if proof.has_ended else None,
-        "slipped": proof.slipped,
         "pruned": proof.is_pruned,
         **deleted(proof.sweeps),
         "deleted_by_period": _by_period(deleted_by_period(proof.sweeps)),

@@ -4,7 +4,7 @@ They see held machines too. A caller that serves an ordinary reader must leave o
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, cast
 
 from sqlalchemy import Connection, bindparam, exists, func, select
@@ -70,13 +70,9 @@ def histories(connection: Connection, families: Sequence[str], start: float, end
     return found
 
 
-def ever_held(connection: Connection, families: Sequence[str], groups: Collection[str]) -> list[str]:
-    """Return those of the families that were at some time under a hold, or in one of these groups."""
-    found = set(connection.scalars(select(holds.family).where(holds.family.in_(families))))
-    if groups:
-        in_groups = select(statuses.family).where(statuses.family.in_(families), statuses.group_name.in_(groups))
-        found.update(connection.scalars(in_groups))
-    return sorted(found)
+def ever_held(connection: Connection, families: Sequence[str]) -> list[str]:
+    """Return those of the families that were at some time under a hold."""
+    return sorted(set(connection.scalars(select(holds.family).where(holds.family.in_(families)))))
 
 
 def hold_phases(connection: Connection, families: Sequence[str]) -> dict[str, list[HoldPhase]]:
