@@ -9,7 +9,6 @@ from jinja2 import Environment, StrictUndefined
 from sweepwatch import __version__
 from sweepwatch.formats import config_text, evidence_text, serialize
 from sweepwatch.text import counted, inert
-from sweepwatch.timeline import Description
 from sweepwatch.times import DAY, HOUR, MINUTE, iso, iso_day
 from sweepwatch.verdicts import State, Status
 from sweepwatch.verdicts.status import EXPLANATIONS
@@ -32,12 +31,6 @@ def runs(days: Iterable[State | None]) -> list[Streak]:
             streaks.append(Streak(status, first, length))
         first += length
     return streaks
-
-
-def name(installation: Description) -> str:
-    """Return the name to show for a machine, or the start of an id if it has none."""
-    some_id = installation.user_id or installation.serial or installation.id
-    return serialize.known_as(installation) or f"no host ({some_id[:8]})"
 
 
 def duration(seconds: float) -> str:
@@ -71,7 +64,7 @@ templates.filters.update(
     iso=iso,
     match=config_text.match,
     minute=lambda at: iso(at)[:16].replace("T", " "),
-    name=name,
+    name=serialize.label,
     number="{:,}".format,
     runs=runs,
     terms=config_text.terms,

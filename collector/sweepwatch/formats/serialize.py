@@ -29,6 +29,18 @@ def known_as(installation: Description) -> str | None:
     return installation.host
 
 
+def label(installation: Description) -> str:
+    """Return the name to show for a machine. One without a name gets the start of an id that a search finds."""
+    some_id = installation.user_id or installation.serial or installation.id
+    return known_as(installation) or f"no host ({some_id[:8]})"
+
+
+def naming(installation: Description) -> Json:
+    """Give what every format calls a machine. One that sends no serial has its inventory row's."""
+    listed_serial = next((row.serial for row in installation.rows.values() if row.serial), None)
+    return {"name": known_as(installation), "host": installation.host, "serial": installation.serial or listed_serial}
+
+
 def evidence(fact: Fact) -> Json:
     """Give the fact's public fields. One that the sender left out is left out here too."""
     fields: Json = {"kind": KINDS[type(fact)]}
@@ -79,10 +91,9 @@ def verdict(verdict: Verdict) -> Json:
     return {
         "id": installation.id,
         "user_id": installation.user_id,
-        "host": installation.host,
+        **naming(installation),
         "names": list(installation.names),
         "machine_id": installation.machine_id,
-        "serial": installation.serial,
         "owner": installation.owner,
         "group": verdict.group,
         "status": verdict.status,
@@ -92,6 +103,7 @@ def verdict(verdict: Verdict) -> Json:
         "sweeps": verdict.sweeps,
         "period_days": verdict.period_days,
         "managed": verdict.managed,
+        "management": verdict.management,
         "version": verdict.version,
         "attributes": dict(installation.attributes),
         "exposure": None if verdict.exposure is None else exposure(verdict.exposure, verdict.last_scan_at or 0),

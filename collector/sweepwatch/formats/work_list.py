@@ -10,7 +10,7 @@ from sweepwatch.text import cell
 from sweepwatch.verdicts import LOST_CONTACT, Reason, Verdict
 from sweepwatch.verdicts.status import EXPLANATIONS
 
-# Who can get a machine that is unverified or idle to pass. The reasons that are missing leave nothing to mend.
+# Who can get a machine that is unverified or idle to pass. The reasons that are missing leave nothing to fix.
 FIX_BY_REASON = {
     Reason.NO_SWEEP_YET: "owner",
     Reason.CLIENT_TOO_OLD: "admin",
@@ -56,9 +56,9 @@ def _row(verdict: Verdict, site_url: str) -> Row:
         rule, since, fix_by, advice = leading.rule, leading.since, leading.fix_by, leading.message
 
     installation = verdict.installation
-    serial = installation.serial or next((row.serial for row in installation.rows.values() if row.serial), "")
+    serial = serialize.naming(installation)["serial"] or ""
     return Row(
-        host=serialize.known_as(installation),
+        host=serialize.label(installation),
         owner=installation.owner,
         serial=serial.upper(),
         group=verdict.group,

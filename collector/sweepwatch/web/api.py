@@ -45,15 +45,18 @@ def installation(context: ViewContext, query: Query) -> bytes:
 
 
 def summary(context: ViewContext, _: Query) -> bytes:
+    """Count as the fleet's page does, with the runners apart."""
     cohorts = totals.cohorts(context.scope, context.now)
-    statuses = dict.fromkeys(map(str, Status), 0)
+    statuses, runners = dict.fromkeys(map(str, Status), 0), 0
     groups = {name: dict(statuses) for name in (*context.groups, *(cohort.group for cohort in cohorts))}
     for cohort in cohorts:
-        statuses[cohort.status] += cohort.size
         groups[cohort.group][cohort.status] += cohort.size
-    return msgspec.json.encode(
-        {"evaluated_at": serialize.time(context.judged_at), "statuses": statuses, "groups": groups}
-    )
+        if cohort.ephemeral:
+            runners += cohort.size
+        else:
+            statuses[cohort.status] += cohort.size
+    counts = {"statuses": statuses, "runners": runners, "groups": groups}
+    return msgspec.json.encode({"evaluated_at": serialize.time(context.judged_at), **counts})
 
 
 def work_list_part(site_url: str, after: Position | None, context: ViewContext, query: Query) -> WorkListPart:
@@ -93,7 +96,6 @@ def _serialized(context: ViewContext, verdicts: Sequence[Verdict]) -> list[seria
         rows = verdict.installation.rows
         checked_in_at, cells = next((details[row] for row in rows if row in details), (None, {}))
         from_the_server = {
-            "name": serialize.known_as(verdict.installation),
             "inventory": cells if rows else None,
             "last_check_in_at": serialize.time(checked_in_at),
             "holds": verdict.holds,

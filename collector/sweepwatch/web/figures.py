@@ -17,6 +17,7 @@ class Breakdown:
         self.runners = Counter[str]()  # by status
         self.unverified = Counter[str | None]()  # by reason
         self.lost_contact = Counter[str | None]()  # by reason, without runners
+        self.management = Counter[str]()  # without runners
         self.periods = Counter[int | None]()  # None is an unknown period
         self.refused_periods = Counter[int | None]()
         for tally in tallies:
@@ -30,6 +31,8 @@ class Breakdown:
         self.periods[tally.period_days] += tally.size
         if tally.status == Status.UNVERIFIED:
             self.unverified[tally.reason] += tally.size
+        if not tally.ephemeral:
+            self.management[tally.management] += tally.size
         if tally.reason in LOST_CONTACT and not tally.ephemeral:
             self.lost_contact[tally.reason] += tally.size
         if group:

@@ -12,7 +12,7 @@ from sweepwatch.times import day_of
 from sweepwatch.verdicts import Finding, Status, Verdict
 
 
-class Cause(NamedTuple):
+class FoldedFinding(NamedTuple):
     """A finding, and the findings that it explains."""
 
     finding: Finding
@@ -31,7 +31,7 @@ class EvidenceLine:
     reports: int = 1
 
 
-def causes(verdict: Verdict) -> list[Cause]:
+def causes(verdict: Verdict) -> list[FoldedFinding]:
     """Fold each finding under the one that explains it. The one that was open when it went quiet is shown apart."""
     findings = list(verdict.findings)
     if quiet := verdict.quiet_finding:
@@ -43,7 +43,7 @@ def causes(verdict: Verdict) -> list[Cause]:
             finding = by_rule[finding.explained_by]
         return finding.rule
 
-    folded = [Cause(finding, []) for finding in findings if finding.explained_by not in by_rule]
+    folded = [FoldedFinding(finding, []) for finding in findings if finding.explained_by not in by_rule]
     for finding in findings:
         if finding.explained_by in by_rule:
             next(cause for cause in folded if cause.finding.rule == root_rule(finding)).effects.append(finding)

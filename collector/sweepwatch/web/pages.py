@@ -12,7 +12,7 @@ from sweepwatch import assets
 from sweepwatch.auth.reader import ORDINARY_READER, Reader
 from sweepwatch.enroll.settings import variables
 from sweepwatch.errors import NotFound
-from sweepwatch.formats import config_text, html
+from sweepwatch.formats import config_text, html, serialize
 from sweepwatch.formats.work_list import FIX_BY_REASON
 from sweepwatch.notify.webhooks import failing
 from sweepwatch.reports.span import Span
@@ -63,6 +63,7 @@ _templates.globals = _templates.globals | {
     "LOST_CONTACT": LOST_CONTACT,
     "RULES": RULES,
     "last_day": config_text.last_day,
+    "naming": serialize.naming,
     "percent": figures.percent,
     "runbook_name": runbook_name,
 }

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sweepwatch.errors import Problem
 from sweepwatch.rules import RULES
 from sweepwatch.store.queries.filters import ANY_LOST_CONTACT, Filters
-from sweepwatch.verdicts import Reason, Status
+from sweepwatch.verdicts import Managed, Reason, Status
 from sweepwatch.web.site import Query
 
 MAX_FILTER_LENGTH = 1_000
@@ -17,6 +17,7 @@ CHOICES = {
     "cause": tuple(RULES),
     "fix_by": ("owner", "admin"),
     "reason": (*Reason, ANY_LOST_CONTACT, *_FINDING_REASONS),
+    "management": tuple(Managed),
     "ephemeral": ("true", "false"),
 }
 

@@ -33,6 +33,7 @@ class Filters(NamedTuple):
     reason: str = ""
     q: str = ""
     period_days: str = ""  # a number, or "unknown"
+    management: str = ""
     ephemeral: str = ""  # "true" or "false"
     hold: str = ""
 
@@ -76,6 +77,8 @@ def conditions(scope: Scope, filters: Filters) -> Iterator[Condition]:
         yield installation.period_days.is_(None)
     elif filters.period_days:
         yield installation.period_days == int(filters.period_days)
+    if filters.management:
+        yield installation.management == filters.management
     if filters.ephemeral:
         yield installation.ephemeral.is_(filters.ephemeral == "true")
     if filters.hold:

@@ -22,6 +22,7 @@ class Tally(NamedTuple):
     status: str
     reason: str | None
     period_days: int | None
+    management: str
     hold_days: int | None  # the longest minimum of the holds that they are under
     size: int
 
@@ -66,7 +67,8 @@ def tallies(scope: Scope) -> list[Tally]:
         hold.phase == "held",
     )
     hold_days = case((installation.hidden, longest_minimum.scalar_subquery())).label("hold_days")
-    alike = [installation[name] for name in ("ephemeral", "group_name", "status", "reason", "period_days")]
+    names = "ephemeral", "group_name", "status", "reason", "period_days", "management"
+    alike = [installation[name] for name in names]
     query = select(*alike, hold_days, func.count()).where(live(scope)).group_by(*alike, "hold_days")
     return [Tally._make(row) for row in scope.connection.execute(query)]
 
