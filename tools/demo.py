@@ -25,7 +25,7 @@ SWEEPWATCH = (sys.executable, "-m", "sweepwatch")
 # Not in the simulation's own configuration, where it would hide machines from those who count them.
 HOLD = """\
 holds:
-  - {name: case-9, match: {user.email: "custodian*@example.com"}, min_period_days: 1825}
+  - {name: case-9, match: {user.email: "director*@example.com"}, min_period_days: 1825}
 """
 
 

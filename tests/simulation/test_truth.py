@@ -71,11 +71,11 @@ def test_the_truth_holds_at_any_hour_of_the_week_and_for_hours_after(hours, tmp_
 
 
 @pytest.mark.slow
-def test_the_demos_hold_covers_the_custodians_two_machines_and_changes_no_verdict(tmp_path):
+def test_the_demos_hold_covers_a_directors_two_machines_and_changes_no_verdict(tmp_path):
     fleet = Fleet(EVERY_FAULT, 14, 1, MONDAY)
     found = judged(fleet, tmp_path, MONDAY, HOLD)
     held = [machine.scenario for machine in fleet.machines if found[machine.host or machine.user_id][0].holds]
-    assert held == ["person_on_hold", "person_on_hold_partner"]
+    assert held == ["director", "director_partner"]
     assert not differences({name: truth(*verdict_and_past) for name, verdict_and_past in found.items()}, fleet)
 
 

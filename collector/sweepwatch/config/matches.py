@@ -25,7 +25,7 @@ def group_and_waiver_warnings(config: Config) -> Iterator[str]:
 def hold_warnings(config: Config) -> Iterator[str]:
     """These quote the holds' names and matches, so they must stay out of the server's log."""
     checker = _Checker(config)
-    for hold in config.holds:
+    for hold in config.running_holds:
         yield from (f"hold {hold.name!r}: {fault}" for fault in checker.faults(hold.match))
         yield from (f"hold {hold.name!r}, under except: {fault}" for fault in checker.faults(hold.exceptions))
 

@@ -94,6 +94,10 @@ class Config:
     notes: Sequence[str] = field(default=(), compare=False)  # not mistakes, but worth telling
     hold_notes: Sequence[str] = field(default=(), compare=False)  # those that quote a hold, and are never logged
 
+    @property
+    def running_holds(self) -> list[Hold]:
+        return [hold for hold in self.holds if not hold.released]
+
     @cached_property
     def policies(self) -> PolicyHistory:
         """Return this configuration as a history in which it has always held."""

@@ -72,6 +72,8 @@ def _policy(base: Policy, keys: dict[str, Any], where: list[Any]) -> Policy:
     policy = replace(base, **keys)
     if policy.retire_after_days < policy.idle_after_days:
         raise Invalid(f"must be at least idle_after_days ({policy.idle_after_days})", [*where, "retire_after_days"])
+    if "lost_after_days" in keys and policy.lost_after_days >= policy.retire_after_days:
+        raise Invalid(f"must be below retire_after_days ({policy.retire_after_days})", [*where, "lost_after_days"])
     return policy
 
 
@@ -110,7 +112,8 @@ def _holds(written: Sequence[dict[str, Any]]) -> list[Hold]:
     for number, keys in enumerate(written):
         if keys["name"] in holds:
             raise Invalid("an earlier hold has the same name", ["holds", number, "name"])
-        holds[keys["name"]] = Hold(keys["name"], keys["match"], keys["min_period_days"], keys.get("except", {}))
+        exceptions = keys.pop("except", {})
+        holds[keys["name"]] = Hold(**keys, exceptions=exceptions)
     return list(holds.values())
 
 

@@ -2,16 +2,14 @@
 
 import re
 from collections.abc import Callable, Collection
-from contextlib import suppress
 from dataclasses import fields
 from difflib import get_close_matches
 from itertools import chain
 from typing import Any
-from urllib.parse import urlsplit
 
 from voluptuous import All, Invalid, Length, Required, Schema
 
-from sweepwatch.addresses import is_loopback
+from sweepwatch.addresses import is_loopback, split_url
 from sweepwatch.config.dates import ORDERS, readings
 from sweepwatch.config.headings import HEADINGS
 from sweepwatch.config.inventory import host_name
@@ -29,6 +27,7 @@ CONTENT = re.compile(
     r"(user_|system_)?prompt(_text)?|response|body(_ref)?|error|(full|bash)_command|tool_(input|output|parameters|result)"
     r"|managed_settings\.settings|workspace\.host_paths|file_path|new_context"
 )
+YES, NO = ("true", "yes", "on"), ("false", "no", "off")
 MAX_WEBHOOKS = 100
 MAX_EXPORTS = 20
 
@@ -81,9 +80,9 @@ def number(least: int) -> Check:
 
 def flag(value: Any) -> bool:
     word = str(value).strip().lower()
-    if word not in ("true", "yes", "on", "false", "no", "off"):
+    if word not in (*YES, *NO):
         raise Invalid(f"must be true or false, not {value!r}")
-    return word in ("true", "yes", "on")
+    return word in YES
 
 
 def moment(value: Any, day_ends: bool = False) -> float:
@@ -170,20 +169,16 @@ def text_kinds(value: Any) -> tuple[str, ...]:
 
 
 def url(value: Any) -> str:
-    """Check an address. No message quotes it, because a webhook's address is its password."""
-    address = text(value)
-    with suppress(ValueError):
-        parts = urlsplit(address)
-        is_one_word = address.isprintable() and " " not in address
-        is_reachable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-        if is_one_word and is_reachable:
-            return address
-    raise Invalid("must be one address that starts with https:// or http://")
+    try:
+        split_url(address := text(value))
+    except ValueError as mistake:
+        raise Invalid(str(mistake)) from None
+    return address
 
 
 def keys_url(value: Any) -> str:
     """Whoever can change the keys on their way can sign in as anyone."""
-    parts = urlsplit(address := url(value))
+    parts = split_url(address := url(value))
     if parts.scheme != "https" and not is_loopback(parts.hostname or ""):
         raise Invalid("must use HTTPS, unless it is on this machine")
     return address
@@ -207,6 +202,13 @@ def group_name(value: Any) -> str:
     return name
 
 
+def release(value: Any) -> str:
+    """Any text ends a hold, so one that was meant as a switch must not pass."""
+    if (reason := text(value)).lower() in (*YES, *NO, "none", "n/a", "0", "1", "-"):
+        raise Invalid('must say why the hold has ended, as in "settled". Leave it out while the hold runs')
+    return reason
+
+
 def _keys(settings: type, *left_out: str) -> dict[Any, Check]:
     """Return a check for each field of a dataclass, as a switch or a count."""
     wanted = [field for field in fields(settings) if field.name not in left_out]
@@ -228,7 +230,7 @@ GROUP: dict[Any, Check] = {
 }
 WAIVER: dict[Any, Check] = {
     Required("match"): match,
-    "rule": one_of(RULES, "rule"),
+    "rule": one_of((*RULES, "lost_contact"), "rule"),
     Required("owner"): text,
     Required("reason"): text,
     Required("expires"): lambda value: moment(value, day_ends=True),
@@ -239,6 +241,7 @@ HOLD: dict[Any, Check] = {
     Required("match"): match,
     "except": match,
     Required("min_period_days"): number(1),
+    "released": release,
 }
 WEBHOOK: dict[Any, Check] = {
     "url": url,

@@ -19,6 +19,7 @@ DEPARTURES = {
     "silent_after_days": "silent after {} of use",
     "grace_days": "{} of grace for expired files",
     "idle_after_days": "idle after {}",
+    "lost_after_days": "lost contact after {}",
     "retire_after_days": "retired after {}",
 }
 TEAMS_HOSTS = (".logic.azure.com", ".api.powerplatform.com")
@@ -72,7 +73,6 @@ def describe(config: Config) -> Iterator[str]:
         yield f"Group {group.name} ({match(group.match)}): {terms(group)}"
         if group.policy.preserve:
             yield "  preserve only watches for losses. It is the period on each machine that keeps transcripts"
-            yield "  For a legal hold, use holds: a machine can slip out of a group, and every reader sees who is in it"
     yield from _holds(config)
     if config.inventory_lines is not None:
         yield from _inventory(config, config.inventory_lines)
@@ -88,9 +88,10 @@ def describe(config: Config) -> Iterator[str]:
 
 
 def _holds(config: Config) -> Iterator[str]:
-    if not config.holds:
+    yield from (f"Hold {hold.name} is released: {hold.released}" for hold in config.holds if hold.released)
+    if not config.running_holds:
         return
-    for hold in config.holds:
+    for hold in config.running_holds:
         exceptions = f", except where {match(hold.exceptions)}" if hold.exceptions else ""
         yield f"Hold {hold.name} ({match(hold.match)}{exceptions}): at least {in_days(hold.min_period_days)}"
     has_hold_readers = config.hold_tokens_file or (config.sign_in and config.sign_in.hold_readers)
@@ -111,11 +112,11 @@ def _inventory(config: Config, lines: Sequence[InventoryLine]) -> Iterator[str]:
     for line in lines:
         labels = Description.of_row("", line.row).labels()
         group_sizes[config.policies.group(labels, 0).name] += 1
-        hold_sizes.update(hold.name for hold in config.holds if hold.covers(labels))
+        hold_sizes.update(hold.name for hold in config.running_holds if hold.covers(labels))
         answered.update(name for name, values in labels.items() if any(values))
     for name, count in sorted(group_sizes.items()):
         yield f"  {count:,} in {name}, by the inventory's own columns"
-    for hold in config.holds:
+    for hold in config.running_holds:
         yield f"  {hold_sizes[hold.name]:,} under hold {hold.name}, by the inventory's own columns"
     for name in sorted(config.policies.matched - answered):
         yield f"  No row has {name!r}, so it matches only machines that send it"

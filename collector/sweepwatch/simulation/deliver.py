@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import msgspec
 
+from sweepwatch.addresses import split_url
 from sweepwatch.errors import Problem
 from sweepwatch.scanner.report.exporter import Exporter
 from sweepwatch.scanner.report.record import Json, log_record, resource_logs, scan_logs
@@ -17,9 +18,10 @@ DAYS_IN_A_REQUEST = 600  # machines share a request, as they do behind a collect
 def deliver(fleet: Fleet, endpoint: str, token: str | None = None, tls: ssl.SSLContext | None = None) -> Iterator[int]:
     """Send the fleet. After each request, yield the number of machines that it held."""
     try:
-        exporter = Exporter(endpoint, {"Authorization": f"Bearer {token}"} if token else {}, tls)
-    except Problem:  # its own words name the scan's flag
-        raise Problem("--endpoint must be a URL without a password, such as http://127.0.0.1:4318") from None
+        split_url(endpoint, plain=True)
+    except ValueError as mistake:
+        raise Problem(f"--endpoint {mistake}") from None
+    exporter = Exporter(endpoint, {"Authorization": f"Bearer {token}"} if token else {}, tls)
     machines_in_a_request = max(1, DAYS_IN_A_REQUEST // fleet.days)
     for start in range(0, len(fleet.machines), machines_in_a_request):
         machines = fleet.machines[start : start + machines_in_a_request]

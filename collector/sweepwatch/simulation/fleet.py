@@ -24,8 +24,8 @@ policy:
   require_managed: true
 groups:
   - {name: ci, match: {host.name: "sim-runner-*"}, ephemeral: true}
-  - {name: legal-hold, match: {team: legal}, policy: {period_days: {min: 1825}, preserve: true}}
-  - {name: litigation, match: {user.email: "custodian*@example.com"}, policy: {period_days: {min: 1825}}}
+  - {name: legal, match: {team: legal}, policy: {period_days: {min: 1825}, preserve: true}}
+  - {name: directors, match: {user.email: "director*@example.com"}, policy: {period_days: {min: 1825}}}
   - name: research
     match: {team: research}
     policy: {period_days: {max: 7}, max_text_age_days: 14, text_kinds: [transcripts, history]}
@@ -96,10 +96,10 @@ class Fleet:
 
     def _machine(self, number: int, scenario: str) -> Machine:
         kind, _, truth = SCENARIOS[scenario]
-        # A partner belongs to the person before it, and is a clone of their machine. A custodian's is no clone.
+        # A partner belongs to the person before it, and is a clone of their machine. A director's is no clone.
         person = number - 1 if scenario.endswith("_partner") else number
-        if kind.group == "litigation":
-            owner, id_number = "Custodian", number
+        if kind.group == "directors":
+            owner, id_number = "Director", number
         else:
             owner, id_number = OWNERS[person % len(OWNERS)], person
         user_id = sha256(f"simulated {self.seed} {id_number}".encode()).hexdigest()

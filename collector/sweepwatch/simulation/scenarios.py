@@ -31,8 +31,8 @@ LAPTOP = Kind("engineering", "engineering", "MacBook Pro", Setup())
 SCANNED = LAPTOP._replace(name="Mac Studio", setup=Setup(scanned=True))
 OFFICE = Kind("default", "sales", "laptop", Setup(), "windows")
 RESEARCH = Kind("research", "research", "MacBook Air", Setup(period=7))
-LEGAL = Kind("legal-hold", "legal", "laptop", Setup(period=1825, scanned=True), "windows")
-CUSTODIAN = LAPTOP._replace(group="litigation", setup=Setup(period=1825))
+LEGAL = Kind("legal", "legal", "laptop", Setup(period=1825, scanned=True), "windows")
+DIRECTOR = LAPTOP._replace(group="directors", setup=Setup(period=1825))
 # A valid managed period always sweeps and always wins, so only these can be broken by a user's settings.
 CONTRACTOR = Kind("contractors", "contractors", "byod", Setup(managed="no_source"), "linux")
 RUNNER = Kind("ci", "engineering", "runner", Setup(), "linux", listed=False)
@@ -95,7 +95,7 @@ ORDINARY: dict[str, tuple[int, Scenario]] = {
     "healthy_scanned": (16, Scenario(SCANNED, steady)),
     "healthy_office": (8, Scenario(OFFICE, steady)),
     "healthy_research": (8, Scenario(RESEARCH, steady)),
-    "healthy_legal_hold": (4, Scenario(LEGAL, steady)),
+    "healthy_legal": (4, Scenario(LEGAL, steady)),
     "healthy_contractor": (10, Scenario(CONTRACTOR, steady)),
     "enrolled_late": (
         26,
@@ -124,7 +124,7 @@ PLANTED: dict[str, Scenario] = {
         _failing("sweep_skipped/policy_invalid sweep_silent", "not_managed/policy_invalid"),
     ),
     "quoted_managed_period": Scenario(LAPTOP, lately(**QUOTED), _warning("default_period not_managed/no_period")),
-    "legal_hold_not_deployed": Scenario(
+    "long_period_not_deployed": Scenario(
         LEGAL, lately(**UNMANAGED), _failing("default_period early_deletion", "not_managed/no_source")
     ),
     "never_enrolled": Scenario(OFFICE, always(managed="no_source"), _warning("not_managed/no_source")),
@@ -148,7 +148,7 @@ PLANTED: dict[str, Scenario] = {
     "synced_history": _scans_find("unswept_files/clock_reset", clock_reset=21),
     "logged_request_bodies": _scans_find("unswept_files/raw_bodies", raw_bodies=340),
     "restored_with_old_times": _scans_find("at_risk/backdated", backdated=6),
-    "deleted_under_hold": Scenario(
+    "deleted_though_preserved": Scenario(
         LEGAL, does.last_scan_finds({"previous_at": 0.06, "vanished_at": 0}, vanished=31), _failing("lost_transcripts")
     ),
     "old_prompts": Scenario(RESEARCH, always(scanned=True), _warning("old_text/history")),
@@ -182,14 +182,14 @@ PLANTED: dict[str, Scenario] = {
     "two_names": Scenario(LAPTOP, does.goes_home),
     "two_names_without_id": Scenario(NO_ID, always()),
     "healthy_clone": Scenario(CLONE, steady),
-    "person_on_hold": Scenario(CUSTODIAN, steady),
+    "director": Scenario(DIRECTOR, steady),
 }
 
-# These come right after the scenario that they are keyed by, and have its owner. All but a hold's have its ids too.
+# These come right after the scenario that they are keyed by, and have its owner. All but a director's have its ids too.
 PARTNERS: dict[str, Scenario] = {
     "two_names_without_id": Scenario(SECOND_NAME, does.only_prompts, Truth("unverified", "shared_id")),
     "healthy_clone": Scenario(CLONE, lately(errors=2), _warning("sweep_errors")),
-    "person_on_hold": Scenario(CUSTODIAN._replace(name="Mac mini"), always(period=14), DELETING),
+    "director": Scenario(DIRECTOR._replace(name="Mac mini"), always(period=14), DELETING),
 }
 SCENARIOS: dict[str, Scenario] = {
     **{name: scenario for name, (_, scenario) in ORDINARY.items()},
