@@ -70,11 +70,11 @@ def test_the_grpc_port_means_grpc():
 @pytest.mark.parametrize(
     ("endpoint", "args", "message"),
     [
-        ("example.com:4318", [], "must start with https://"),
-        ("grpc://example.com:4317", [], "must start with https://"),
+        ("example.com:4318", [], "starts with https://"),
+        ("grpc://example.com:4317", [], "starts with https://"),
         ("https://example.com:99999", [], "not valid"),
         ("https://[::1:4318", [], "not valid"),
-        ("https://$SERVER:4318", [], "expands no variable"),
+        ("https://$SERVER:4318", [], "is not expanded"),
         ("https://example.com/a\nb", [], "without spaces"),
         ("https://example.com?token=1", [], "--token-file"),
         ("https://0.0.0.0:4318", [], "where the server listens"),
@@ -253,7 +253,7 @@ def test_with_a_kept_endpoint_the_address_and_the_certificates_are_the_hooks_alo
         (None, ["--scan-hook", "/scan"], "Add --report-to"),
         (None, ["--report-to", URL], "only for --scan-hook"),
         (None, ["--ca-path", "/ca.pem"], "only for --scan-hook"),
-        (None, ["--scan-hook", "/scan", "--report-to", "example.com"], "--report-to must start with https://"),
+        (None, ["--scan-hook", "/scan", "--report-to", "example.com"], "--report-to must be a URL"),
         (None, ["--scan-hook", "/scan", "--report-to", "https://example.com:4317"], "speaks only HTTP"),
         (None, ["--scan-hook", "/scan", "--report-to", URL, "--scan-port", 80], "port in --report-to"),
         (None, ["--scan-hook", "/scan", "--report-to", URL, "--token-path", "token"], "absolute path"),

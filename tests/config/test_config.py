@@ -59,6 +59,7 @@ def test_a_group_inherits_what_it_does_not_set():
         ("policy:\n\tperiod_days: 14", "Indent with spaces"),
         ("policy:\n  period_days:\xa014\n  grace_days: 1", "Line 2 has a no-break space"),
         ("policy: {idle_after_days: 100}", "retire_after_days: must be at least idle_after_days"),
+        ("policy: {lost_after_days: 90}", "lost_after_days: must be below retire_after_days"),
         ("groups: [{name: a}]", "groups[0].match: is missing"),
         ("groups: [{name: default, match: {a: b}}]", "already a group named 'default'"),
         ("groups:\n- name: a\n  match: {team: *ops}", "Put quotes around"),
@@ -74,7 +75,7 @@ def test_a_group_inherits_what_it_does_not_set():
         ("policy: {text_kinds: []}", "at least one kind"),
         ("notify: [{severity: critical}]", "notify[0]: needs either url or url_file"),
         ("notify: [{url: 'https://a.example', groups: hold}]", "notify[0].groups: there is no group named 'hold'"),
-        ("public_url: sweepwatch.example", "public_url: must be one address that starts with https:// or http://"),
+        ("public_url: sweepwatch.example", "public_url: must be a URL that starts with https:// or http://"),
         ("inventory: absent.csv", "absent.csv: No such file"),
         ("- policy", "must be a set of keys"),
         ("a: &a [*a]", "nested more than"),
@@ -109,7 +110,14 @@ def test_check_config_says_what_a_file_means_or_what_is_wrong(tmp_path):
     assert (bad.returncode, bad.stdout, "a token is in both token files" in bad.stderr) == (2, "", True)
 
 
-def test_a_hold_and_a_limit_on_old_text():
+def test_lost_contact_has_a_threshold_and_a_waiver():
+    described = "\n".join(
+        describe(config("policy: {lost_after_days: 30}\n" + WAIVER % "2027-02-01, rule: lost contact"))
+    )
+    assert ("lost contact after 30 days" in described, "Waiver of lost_contact" in described) == (True, True)
+
+
+def test_preserve_and_a_limit_on_old_text():
     loaded = config("policy: {preserve: yes, max_text_age_days: 30, text_kinds: [Raw bodies, history]}")
     assert loaded.groups[0].policy == Policy(preserve=True, max_text_age_days=30, text_kinds=("history", "raw_bodies"))
     assert "preserved, no text older than 30 days in history or raw_bodies" in "".join(describe(loaded))

@@ -19,7 +19,7 @@ from urllib.parse import urlencode
 import click
 from rich.console import Console
 
-from sweepwatch.addresses import READ_PORT
+from sweepwatch.addresses import READ_PORT, split_url
 from sweepwatch.auth.reader import Reader
 from sweepwatch.cli import options
 from sweepwatch.config import load, read_tokens
@@ -76,8 +76,10 @@ class Server(NamedTuple):
     @contextmanager
     def _get(self, view: str, query: Query) -> Iterator[HTTPResponse]:
         """Open a route of the API. A failure, also while the reply is being read, becomes a Problem."""
-        if not self.url.lower().startswith(("http://", "https://")):
-            raise Problem(f"--url must start with http:// or https://, as in {LOCAL}")
+        try:
+            split_url(self.url, plain=True)
+        except ValueError as mistake:
+            raise Problem(f"--url {mistake}") from None
         try:
             request = urllib.request.Request(f"{self.url.rstrip('/')}/api/v1/{view}?{urlencode(query)}")
             if self.token_file:

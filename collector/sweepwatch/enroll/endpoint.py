@@ -3,9 +3,8 @@
 import ipaddress
 import re
 from dataclasses import dataclass
-from urllib.parse import urlsplit
 
-from sweepwatch.addresses import GRPC_PORT, HTTP_PORT, READ_PORT, is_loopback
+from sweepwatch.addresses import GRPC_PORT, HTTP_PORT, READ_PORT, is_loopback, split_url
 from sweepwatch.errors import Problem
 
 SIGNAL_PATH = re.compile(r"/v1(/(logs|metrics|traces))?$")
@@ -20,20 +19,14 @@ class Endpoint:
 
     @classmethod
     def parse(cls, text: str, flag: str) -> "Endpoint":
-        """Read the value of a flag. No message quotes the URL, because it may hold a password."""
-        text = text.strip()
+        """Read the value of a flag."""
         try:
-            parts = urlsplit(text)
-            host, port = parts.hostname, parts.port
-        except ValueError:
-            raise Problem(f"{flag} has a host or a port that is not valid") from None
-        if parts.scheme not in ("http", "https") or not host:
-            raise Problem(f"{flag} must start with https:// or http://, as in https://sweepwatch.example.com:4318")
-        if "@" in parts.netloc or "?" in text or "#" in text:
-            raise Problem(f"{flag} can't hold a user, a query or a fragment. A token goes in --token-file")
-        is_plain_ascii = re.fullmatch(r"[!-~]+", text) and re.fullmatch(r"[\w.:-]+", host)
-        if not is_plain_ascii or port == 0:
-            raise Problem(f"{flag} must be a plain ASCII URL without spaces. Claude Code expands no variable in it")
+            parts = split_url(text.strip(), plain=True)
+        except ValueError as mistake:
+            raise Problem(f"{flag} {mistake}") from None
+        host, port = parts.hostname or "", parts.port
+        if "?" in text or "#" in text:
+            raise Problem(f"{flag} can't hold a query or a fragment. A token goes in --token-file")
         if port == READ_PORT:
             raise Problem(f"port {READ_PORT} serves the verdicts. Events go to {HTTP_PORT}, or {GRPC_PORT} for gRPC")
 
