@@ -9,6 +9,8 @@ import time
 import aiohttp
 import jwt
 
+from sweepwatch.trust import shared_context
+
 log = logging.getLogger("sweepwatch")
 
 # With a symmetric algorithm, anyone who can read the provider's keys could sign.
@@ -64,7 +66,7 @@ async def _download(url: str) -> bytes:
     try:
         async with (
             aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(FETCH_SECONDS), trust_env=True) as session,
-            session.get(url, allow_redirects=False) as reply,
+            session.get(url, allow_redirects=False, ssl=shared_context()) as reply,
         ):
             if reply.status != 200:
                 raise FetchFailed(f"HTTP {reply.status}")
