@@ -94,12 +94,6 @@ def test_what_the_user_cannot_read_is_a_finding(tmp_path, path, mode, skipped):
 def test_every_file_in_which_the_client_leaves_a_marker_is_counted_as_exposure(tmp_path):
     disk = Disk(tmp_path)
     disk.put(USER, days(7, env={"OTEL_LOG_RAW_API_BODIES": "file:/home/dev/bodies"}, permissions={"allow": ["Bash"]}))
-    past_the_questions = {
-        "hasCompletedOnboarding": True,
-        "customApiKeyResponses": {"approved": ["not-a-real-key"]},
-        "projects": {"/home/dev/repo": {"hasTrustDialogAccepted": True}},
-    }
-    disk.put("home/.claude.json", json.dumps(past_the_questions))
     paste = "\x1b[200~" + "MARKER in a paste\n" * 200 + "\x1b[201~"
     disk.session(
         args=["--debug", "--permission-mode", "dontAsk"],

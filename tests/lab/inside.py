@@ -88,6 +88,14 @@ def at_a_terminal(command, env, keys):
     os._exit(0)
 
 
+def in_a_shell(script, env):
+    env = {**env, "PATH": f"/client:{env['PATH']}"}
+    with (OUT / "client.out").open("wb") as log:
+        ran = subprocess.run(["bash", "-c", script], env=env, cwd="/home/dev/repo", stdout=log, stderr=log, check=False)
+    (OUT / "status").write_text(str(ran.returncode))
+    os._exit(0)
+
+
 def main():
     spec = json.loads((OUT / "spec.json").read_text())
     TOOLS.extend(spec["tools"])
@@ -104,6 +112,8 @@ def main():
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         **spec["env"],
     }
+    if spec["script"]:
+        in_a_shell(spec["script"], env)
     if spec["keys"]:
         at_a_terminal(["/client/claude", *spec["args"]], env, spec["keys"])
     tracer = ["strace", "-f", "-y", "--seccomp-bpf", "-e", "trace=%file", "-o", "/out/trace"] if spec["trace"] else []

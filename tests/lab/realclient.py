@@ -25,6 +25,12 @@ CLIENTS = Path(tempfile.gettempdir()) / "sweepwatch-lab-clients"
 PACKAGE = "@anthropic-ai/claude-code-linux-" + {"aarch64": "arm64"}.get(platform.machine(), "x64")
 GRPC_PORT, HTTP_PORT, RECORDER_PORT = 4317, 4318, 4300
 DAY = 86_400
+PAST_THE_QUESTIONS = {  # that a terminal asks at its first start
+    "hasCompletedOnboarding": True,
+    "customApiKeyResponses": {"approved": ["not-a-real-key"]},
+    "projects": {"/home/dev/repo": {"hasTrustDialogAccepted": True}},
+}
+ONE_PROMPT = (("cycle", "hello"), ("hello", "\r"))  # as `keys`
 
 
 def install(version):
@@ -98,6 +104,7 @@ class Machine:
         tools=(),
         keys=(),
         trace=False,
+        script=None,
     ):
         """Keep one session open until `until()` or for `wait` seconds; return the client's exit status.
 
@@ -105,6 +112,7 @@ class Machine:
         With `protocol=None` the environment says nothing about telemetry. By default, `until` is
         "one more sweep has been reported". The model first calls `tools`, which are pairs of a name and its arguments.
         With `keys`, pairs of a word to wait for and a text to type, the session is at a terminal.
+        With `script`, a shell runs that text instead, with the client on its PATH, and `until` is the shell's end.
         With `trace`, out/trace lists each path that the client names to the system.
         """
         shutil.rmtree(self.out)
@@ -112,9 +120,16 @@ class Machine:
         port = RECORDER_PORT if server is None else GRPC_PORT if protocol == "grpc" else HTTP_PORT
         env = {**(telemetry(protocol, port) if protocol else {}), **dict(env)}
         spec = {"env": env, "args": args, "prompt": prompt, "relays": [GRPC_PORT, HTTP_PORT] if server else []}
-        spec |= {"tools": tools, "keys": keys, "trace": trace and need("strace", "apt-get install strace")}
+        spec |= {
+            "tools": tools,
+            "keys": keys,
+            "script": script,
+            "trace": trace and need("strace", "apt-get install strace"),
+        }
         (self.out / "spec.json").write_text(json.dumps(spec))
-        until = until or self._one_more_sweep(server)
+        if keys and not (self.home / ".claude.json").exists():
+            self.put("home/.claude.json", json.dumps(PAST_THE_QUESTIONS))
+        until = (lambda: False) if script else until or self._one_more_sweep(server)
         mounts = ["--ro-bind", str(install(self.version)), "/client"]
         with self._sandbox(server, mounts) as sandbox:
             process = subprocess.Popen([*sandbox, sys.executable, "/lab/inside.py"])

@@ -140,3 +140,10 @@ def test_a_work_list_whose_store_fails_midway_does_not_end_as_if_it_were_whole()
 
     with pytest.raises(aiohttp.ClientPayloadError):
         asyncio.run(download())
+
+
+def test_a_work_list_row_names_a_machine_without_a_host_name_by_what_a_search_finds(serve):
+    server = serve("policy: {period_days: 14}")
+    server.send(Laptop("5f2c9a71d0e3").skip())
+    assert server.settle().get("/api/v1/work-list.csv").body.splitlines()[1].startswith(b"no host (5f2c9a71),")
+    assert len(server.installations(q="5f2c9a71")) == 1

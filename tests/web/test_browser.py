@@ -75,7 +75,7 @@ def fleet(tmp_path_factory):
 def test_the_first_screen_tells_how_the_fleet_is_doing(page, fleet):
     page.goto(fleet.read_url)
     assert text(page, "h1") == "85% verified"
-    assert text(page, "#verified p").startswith("60 of 70 installations passing")
+    assert text(page, "#verified p").startswith("60 of 70 machines passing")
     assert text(page, "#trend .pill") == "down 7 points in a week"  # from 58 of 63
     days = [it.get_attribute("title") for it in page.locator(".columns div").all()]
     assert (len(days), days[0]) == (30, f"{iso_day(ago(29))}: 2 unverified")
@@ -86,7 +86,7 @@ def test_the_first_screen_tells_how_the_fleet_is_doing(page, fleet):
     assert text(page, "#periods .figure") == "91% on policy"
     assert texts(page, "#periods .row") == ["14 days 64", "unknown 5", "30 days 1 off policy 1"]
     assert texts(page, ".notice") == []
-    for part in ("input", "h1", ".chart", "#causes .row", "#contact", "#text", "#periods"):
+    for part in ("input", "h1", ".chart", "#causes .row", "#contact", "#managed", "#text", "#periods"):
         assert on_first_screen(page, part), part
 
 
@@ -255,7 +255,7 @@ def test_groups_without_a_period_or_without_members_are_named(page, serve):
     page.goto(server.settle().read_url)
     unbound, empty = texts(page, ".notice")
     assert unbound.startswith("No period is required in default,")
-    assert empty.startswith("No installation is in hold.")
+    assert empty.startswith("No machine is in hold.")
     assert texts(page, "#groups tbody tr")[0] == "hold 3,650 days no members"
 
 
@@ -307,7 +307,7 @@ def test_a_fleet_that_has_all_retired_claims_nothing(page, serve):
     server = serve("policy: {period_days: 14}")
     server.send(Laptop(host="gone").sweep(ago(200)))
     page.goto(server.settle().read_url)
-    assert (text(page, "h1"), text(page, "#text .figure")) == ("No live installation", "Unknown")
+    assert (text(page, "h1"), text(page, "#text .figure")) == ("No live machine", "Unknown")
     search(page, "gone")
     assert "idle retired" in text(page, "#list tbody")
 

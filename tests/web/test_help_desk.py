@@ -5,6 +5,7 @@ import io
 
 import pytest
 
+from sweepwatch.rules import RULES
 from sweepwatch.times import HOUR, iso
 from tests.lab.otlp import Laptop, together
 from tests.lab.server import Server
@@ -34,7 +35,7 @@ auth: {read_tokens_file: ../read.tokens, hold_tokens_file: ../hold.tokens}
 ZOES = "Zoë\N{RIGHT SINGLE QUOTATION MARK}s MacBook Pro"
 INVENTORY = f"""Computer Name,Serial Number,Email,Last Check-in
 {ZOES},C02ZOE,zoe.ann@example.com,
-cut-off,,,{iso(ago(1))}
+cut-off,C02CUT,,{iso(ago(1))}
 """
 
 
@@ -98,10 +99,30 @@ def test_a_machine_has_one_cause_in_lists_and_its_page_folds_the_rest_under_it(p
     assert text(page, "#list .why small").endswith("fix by admin · 1 more")
     open_machine(page, server, "unmanaged")
     assert texts(page, "section.toned code:visible")[0].startswith("not_managed")
-    assert (page.locator("section.toned").count(), text(page, ".fixer")) == (1, "An admin must mend it")
+    assert (page.locator("section.toned").count(), text(page, ".fixer")) == (1, "An admin must fix it")
     assert "default_period" not in text(page, "section.toned")
     page.locator(".effect summary").click()
     assert "default_period" in text(page, "section.toned")
+
+
+def test_the_cause_menu_finds_a_fault_that_is_not_a_machines_leading_one(page, server):
+    page.goto(server.read_url)
+    choose(page, "Cause", RULES["default_period"].title)
+    assert names(page) == ["unmanaged"]
+
+
+def test_the_managed_share_leaves_runners_out_as_the_summary_does(page, server):
+    page.goto(server.read_url)
+    assert (text(page, "#managed .figure"), texts(page, "#managed .row")) == ("75%", ["Not managed 1", "Unproven 1"])
+    summary = server.get("/api/v1/summary").json()
+    assert (sum(summary["statuses"].values()), summary["runners"]) == (8, 30)
+    assert sum(sum(group.values()) for group in summary["groups"].values()) == 8
+
+
+def test_a_machine_that_sends_no_serial_shows_the_inventorys(page, server):
+    open_machine(page, server, "cut-off")
+    assert "Serial number C02CUT" in text(page, ".halves")
+    assert "Serial number unknown" not in text(page, ".halves")
 
 
 def test_skips_under_changing_reasons_are_as_old_as_the_first(page, server):
@@ -119,7 +140,7 @@ def test_sweeps_stand_out_from_repeated_settings_and_a_skipped_one_from_a_comple
 
 
 @pytest.mark.parametrize(
-    "words", ["zoë's", "Zoë\N{RIGHT SINGLE QUOTATION MARK}s mac", "pro\xa0macbook", "zoe.ann@example.com"]
+    "words", ["zoë's", "ZOE's pro", "Zoë\N{RIGHT SINGLE QUOTATION MARK}s mac", "pro\xa0macbook", "zoe.ann@example.com"]
 )
 def test_search_finds_a_machine_by_its_mdm_name_or_owner_and_shows_that_name(page, server, words):
     page.goto(server.read_url)
@@ -140,7 +161,7 @@ def test_no_filter_moves_the_list_off_the_screen(page, server):
     page.goto(server.read_url)
     choose(page, "Group", "web")
     assert on_first_screen(page, "#list tbody tr")
-    choose(page, "Fix by", "An admin must mend it")
+    choose(page, "Fix by", "An admin must fix it")
     assert (names(page), on_first_screen(page, "#list tbody tr")) == (["unmanaged"], True)
     follow(page, page.get_by_role("link", name="Clear"))
     assert on_first_screen(page, "#list tbody tr")

@@ -85,6 +85,9 @@ def test_pruning_runners_does_not_change_the_chart(database):
         ("o\N{RIGHT SINGLE QUOTATION MARK}neil macbook", ["macbook-air"]),
         ("zoe.example.com", ["zoe"]),
         ("zoe.ann@example.com", []),
+        ("jose", ["lab-3"]),
+        ("Jose\N{COMBINING ACUTE ACCENT}", ["lab-3"]),
+        ("ZOË", ["zoe"]),
         ("10.0.0.5", []),
         ("'", ["macbook-air"]),
         ("%", []),
@@ -95,6 +98,7 @@ def test_pruning_runners_does_not_change_the_chart(database):
 def test_search(database, words, hosts):
     laptops = [Laptop(f"u{n}", host) for n, host in enumerate(["rins-macbook-pro", "zoe", "10"])]
     laptops.append(Laptop("o", "macbook-air", **{"user.email": "o'neil@example.com"}))
+    laptops.append(Laptop("j", "lab-3", **{"user.email": "josé@example.org"}))
     loading.store(database, [laptop.sweep(at(0)) for laptop in laptops])
     loading.judge(database, at(1))
     with database.reading() as connection:

@@ -50,11 +50,11 @@ def summary(context: ViewContext, _: Query) -> bytes:
     statuses, runners = dict.fromkeys(map(str, Status), 0), 0
     groups = {name: dict(statuses) for name in (*context.groups, *(cohort.group for cohort in cohorts))}
     for cohort in cohorts:
-        groups[cohort.group][cohort.status] += cohort.size
         if cohort.ephemeral:
             runners += cohort.size
         else:
             statuses[cohort.status] += cohort.size
+            groups[cohort.group][cohort.status] += cohort.size
     counts = {"statuses": statuses, "runners": runners, "groups": groups}
     return msgspec.json.encode({"evaluated_at": serialize.time(context.judged_at), **counts})
 
