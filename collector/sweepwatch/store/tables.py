@@ -41,7 +41,8 @@ state = Table(
     _required("inventory_digest", Text),
     _required("inventory_rows", BigInteger),
     _required("inventory_rows_before", BigInteger),
-    _required("inventory_shrunk_at", Double),
+    _required("inventory_shrunk_at", Double),  # 0 unless an export is short
+    _required("inventory_sizes", Text),  # JSON: the rows of each export when it was last whole
 )
 
 # What was received and loaded
@@ -305,9 +306,13 @@ findings = Table(
     _required("until", Double),
     _required("severity", Text),
     _required("waived", Boolean),
+    _required("awaits_sweep", Boolean),
     _required("body", Text),
     PrimaryKeyConstraint("family", "until", "installation", "rule", "reason"),
-    Index("findings_until", "until", "family", "installation", "rule", "reason", "severity", "waived"),
+    Index(
+        "findings_until",
+        *("until", "family", "installation", "rule", "reason", "severity", "waived", "awaits_sweep", "opened"),
+    ),
     sqlite_with_rowid=False,
 )
 

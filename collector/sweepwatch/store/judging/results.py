@@ -142,6 +142,7 @@ def _finding_columns(finding: Finding) -> Row:
         "severity": str(finding.severity),
         "opened": finding.since,
         "waived": finding.waiver is not None,
+        "awaits_sweep": finding.awaits_sweep,
         "body": encode(finding),
     }
 

@@ -11,11 +11,14 @@ from alembic import op
 revision = "0005"
 down_revision = "0004"
 
-INDEXES = (
-    "live rank host id group_name status ephemeral period_days last_sweep_at last_scan_at hidden lost",
-    "ephemeral group_name status reason period_days management lost live reports_sweeps last_active_at last_sweep_at "
-    "hidden files_past_cutoff sweep_errors",
-)
+INDEXES = {
+    "installations": (
+        "live rank host id group_name status ephemeral period_days last_sweep_at last_scan_at hidden lost",
+        "ephemeral group_name status reason period_days management lost live reports_sweeps last_active_at "
+        "last_sweep_at hidden files_past_cutoff sweep_errors",
+    ),
+    "findings": ("until family installation rule reason severity waived awaits_sweep opened",),
+}
 
 
 def upgrade() -> None:
@@ -24,10 +27,14 @@ def upgrade() -> None:
     op.add_column("installations", sa.Column("files_past_cutoff", sa.BigInteger))
     op.add_column("installations", sa.Column("sweep_errors", sa.BigInteger))
     op.add_column("statuses", sa.Column("management", sa.Text))
-    for columns in map(str.split, INDEXES):
-        op.drop_index(f"installations_{columns[0]}")
-        op.create_index(f"installations_{columns[0]}", "installations", columns)
+    op.add_column("findings", sa.Column("awaits_sweep", sa.Boolean, nullable=False, server_default=sa.false()))
+    for table, indexes in INDEXES.items():
+        for columns in map(str.split, indexes):
+            op.drop_index(f"{table}_{columns[0]}")
+            op.create_index(f"{table}_{columns[0]}", table, columns)
 
+    op.add_column("state", sa.Column("inventory_sizes", sa.Text, nullable=False, server_default="{}"))
+    op.execute("UPDATE state SET inventory_shrunk_at = 0 WHERE inventory_rows * 2 >= inventory_rows_before")
     op.drop_column("state", "rules_seen_at")
     _fold_searched_text()
 
