@@ -15,6 +15,7 @@ from sweepwatch.config.model import Webhook
 from sweepwatch.notify.message import Cause, compose, compose_card
 from sweepwatch.store.encoding import to_json
 from sweepwatch.text import inert
+from sweepwatch.trust import shared_context
 
 TIMEOUT_SECONDS = 10
 TEXT_ONLY_HOSTS = ("chat.googleapis.com",)  # it refuses a field that it does not know
@@ -60,9 +61,10 @@ async def post(webhook: Webhook, causes: Sequence[Cause], base_url: str, note: s
 
 async def _request(url: URL, body: bytes, content_type: str) -> Failure | None:
     """Post the body. Following a redirect would drop it, or hand it to another host."""
+    headers = {"Content-Type": content_type}
     async with (
         aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(TIMEOUT_SECONDS), trust_env=True) as session,
-        session.post(url, data=body, headers={"Content-Type": content_type}, allow_redirects=False) as reply,
+        session.post(url, data=body, headers=headers, allow_redirects=False, ssl=shared_context()) as reply,
     ):
         if 200 <= reply.status < 300:
             return None
