@@ -275,17 +275,34 @@ def test_one_of_the_two_routes_must_be_chosen():
     assert "give --endpoint, or --keep-endpoint" in result.stderr
 
 
-def test_protection_says_what_it_overrides_and_leaves_metrics_on():
-    result = enroll("--protect")
-    assert all(words in result.stderr for words in ("otelHeadersHelper", "metrics and traces use http/protobuf"))
-    assert "OTEL_METRICS_EXPORTER" not in result.stdout
-    assert "switches off Claude Code's metrics and traces" in enroll("--logs-only").stderr
+@pytest.mark.parametrize("args", [[], ["--protocol", "http/json"]])
+def test_protection_sets_nothing_that_a_fleets_metrics_or_traces_use(args):
+    plain, protected = (json.loads(enroll(*args, *more).stdout) for more in ([], ["--protect"]))
+    assert protected.keys() == plain.keys()
+    added = protected["env"].keys() - plain["env"].keys()
+    assert {name.split("_")[1] for name in added} == {"BLRP", "LOGRECORD"}
+
+
+@pytest.mark.parametrize("flag", ["--protect", "--logs-only"])
+def test_nothing_changes_the_logs_or_the_token_of_a_kept_endpoint(flag):
+    plain, protected = (json.loads(enroll(*more, endpoint=None).stdout) for more in ([], [flag]))
+    assert protected.keys() == plain.keys()
+    added = protected["env"].keys() - plain["env"].keys()
+    assert all("METRIC" in name or "TRACES" in name for name in added)
+    assert bool(added) == (flag == "--logs-only")
+
+
+def test_logs_only_switches_off_helpers_metrics_and_traces_and_says_so():
+    result = enroll("--logs-only")
+    settings = json.loads(result.stdout)
+    assert (settings["otelHeadersHelper"], settings["env"]["OTEL_METRICS_EXPORTER"]) == ("", "none")
+    assert "switches off Claude Code's metrics and traces" in result.stderr
 
 
 def test_the_protocol_of_a_collectors_metrics_is_never_guessed():
     name = "OTEL_EXPORTER_OTLP_METRICS_PROTOCOL"
     assert name not in env("--protect", endpoint=None)
-    assert "with --protocol" in enroll("--protect", endpoint=None).stderr
+    assert "Name it in --protocol" in enroll("--protect", endpoint=None).stderr
     assert env("--protect", "--protocol", "grpc", endpoint=None)[name] == "grpc"
 
 

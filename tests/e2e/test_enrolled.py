@@ -23,10 +23,10 @@ ELSEWHERE = f"http://127.0.0.1:{RECORDER_PORT}"
 TRACING = {"CLAUDE_CODE_ENHANCED_TELEMETRY_BETA": "1"}
 METRICS = {"OTEL_METRICS_EXPORTER": "otlp"}
 MISTAKES = {  # the flag that prevents each, and the developer's variables
-    "metrics without a protocol": ("--protect", METRICS),
-    "traces without a protocol": ("--protect", {**TRACING, "OTEL_TRACES_EXPORTER": "otlp"}),
+    "metrics without a protocol": ("--logs-only", METRICS),
+    "traces without a protocol": ("--logs-only", {**TRACING, "OTEL_TRACES_EXPORTER": "otlp"}),
     "no interval": (
-        "--protect",
+        "--logs-only",
         {**METRICS, "OTEL_EXPORTER_OTLP_PROTOCOL": "http/json", "OTEL_METRIC_EXPORT_INTERVAL": "0"},
     ),
     "no queue": ("--protect", {"OTEL_BLRP_MAX_QUEUE_SIZE": "0"}),
@@ -101,8 +101,8 @@ def test_a_developers_own_variables_neither_divert_the_events_nor_replace_the_to
     assert not (machine.out / "logs.jsonl").exists()
 
 
-@pytest.mark.parametrize(("protocol", "flags"), [("http/protobuf", []), ("http/json", ["--protect"])])
-def test_a_fleets_metrics_keep_their_destination(enrolled, protocol, flags):
+@pytest.mark.parametrize(("protocol", "flags"), [("http/protobuf", []), ("http/protobuf", ["--protect"])])
+def test_a_fleets_metrics_keep_their_destination_and_their_protocol(enrolled, protocol, flags):
     machine, server = enrolled(protocol, flags=flags)
     fleet = {
         "OTEL_METRICS_EXPORTER": "otlp",
@@ -114,7 +114,7 @@ def test_a_fleets_metrics_keep_their_destination(enrolled, protocol, flags):
     machine.session(server, protocol=None)
     assert verdicts(server) == PASSING
     received = (machine.out / "logs.jsonl").read_text()
-    assert "claude_code.session.count" in received
+    assert '"name":"claude_code.session.count"' in received  # in JSON
     assert "resourceLogs" not in received
 
 
@@ -174,11 +174,11 @@ def test_a_variable_that_silences_the_client_is_harmless_under_its_flag(tmp_path
 
 
 @pytest.mark.parametrize("settings", ["home/.claude/settings.json", "home/repo/.claude/settings.json"])
-def test_a_headers_helper_that_fails_is_harmless_under_protect(tmp_path, settings):
+def test_a_headers_helper_that_fails_is_harmless_under_logs_only(tmp_path, settings):
     machine = Machine(tmp_path)
     machine.put(settings, '{"otelHeadersHelper": "/bin/false"}')
     assert not is_heard(machine)
-    assert is_heard(machine, "--protect")
+    assert is_heard(machine, "--logs-only")
 
 
 def test_a_fleet_that_keeps_its_endpoint_and_token_is_passing_managed_and_named(serve, tmp_path):
@@ -191,3 +191,17 @@ def test_a_fleet_that_keeps_its_endpoint_and_token_is_passing_managed_and_named(
     machine.session(server, protocol=None)
     assert verdicts(server) == PASSING
     assert server.metric("requests_total", signal="metrics") > 0
+
+
+@pytest.mark.parametrize(("flag", "has_metrics"), [("--protect", True), ("--logs-only", False)])
+def test_a_fleets_own_headers_helper_still_gives_its_collector_the_token(serve, tmp_path, flag, has_metrics):
+    (tmp_path / "tokens").write_text("from-the-helper")
+    machine, server = Machine(tmp_path / "machine"), serve(CONFIG)
+    machine.put("managed/helper", """#!/bin/sh\necho '{"Authorization": "Bearer from-the-helper"}'\n""").chmod(0o755)
+    fleet = {"env": telemetry("http/protobuf", HTTP_PORT), "otelHeadersHelper": "/etc/claude-code/helper"}
+    machine.put("managed/managed-settings.json", json.dumps(fleet))
+    enrolled = sweepwatch("enroll", "--keep-endpoint", flag, "--period-days", 14, "--attribute", f"team={TEAM}")
+    machine.put("managed/managed-settings.d/50-sweepwatch.json", enrolled.stdout)
+    machine.session(server, protocol=None, until=(machine.claude_dir / ".last-cleanup").exists)
+    assert verdicts(server) == PASSING
+    assert (server.metric("requests_total", signal="metrics") > 0) == has_metrics

@@ -66,17 +66,9 @@ def _about_the_address(destination: Endpoint) -> Iterator[str]:
 
 
 def _about_protection(enrollment: Enrollment) -> Iterator[str]:
-    if not enrollment.protect:
-        yield "A mistake in a developer's or a repository's own settings can stop all events. Consider --protect."
-        return
-    yield (
-        "--protect overrides otelHeadersHelper, the interval of metrics and the limits on log records, your fleet's "
-        "own too. If your managed settings already have one of those keys, delete it from this output."
-    )
     if enrollment.logs_only:
-        shared_headers = ", and empties OTEL_EXPORTER_OTLP_HEADERS" if enrollment.endpoint else ""
-        yield f"--logs-only switches off Claude Code's metrics and traces, your fleet's own too{shared_headers}."
-    elif enrollment.protocol:
-        yield f"--protect makes metrics and traces use {enrollment.protocol}. If yours use another, change those keys."
-    else:
-        yield "To pin the protocol of metrics and traces too, name your Collector's with --protocol."
+        yield "--logs-only switches off Claude Code's metrics and traces, your fleet's own too."
+    elif not enrollment.protect:
+        yield "A mistake in a developer's own settings can stop all events. Consider --protect, or --logs-only."
+    elif not enrollment.protocol:
+        yield "With --keep-endpoint, --protect pins only the protocol of your metrics and traces. Name it in --protocol."

@@ -11,11 +11,15 @@ LOGS = OTLP + "LOGS_"
 EVENTS_ON = {"CLAUDE_CODE_ENABLE_TELEMETRY": "1", "OTEL_LOGS_EXPORTER": "otlp"}
 EVIDENCE_ON = {"OTEL_RESOURCE_INCLUDE_HOST": "1", "OTEL_LOG_MANAGED_SETTINGS": "1"}
 # OpenTelemetry's defaults, pinned. The length has no default, so its limit is far above any real value.
-SAFE_LIMITS = {
-    "OTEL_METRIC_EXPORT_INTERVAL": "60000",  # 0 stops all telemetry from starting
+SAFE_LOG_LIMITS = {
     "OTEL_BLRP_MAX_QUEUE_SIZE": "2048",  # 0 drops every event
     "OTEL_LOGRECORD_ATTRIBUTE_COUNT_LIMIT": "128",  # a low one drops the event's name and its result
     "OTEL_LOGRECORD_ATTRIBUTE_VALUE_LENGTH_LIMIT": "10000000",  # a low one cuts them short
+}
+OTHER_SIGNALS_OFF = {  # an exporter that the client lacks stops the logs too, and so does an interval of 0
+    "OTEL_METRICS_EXPORTER": "none",
+    "OTEL_TRACES_EXPORTER": "none",
+    "OTEL_METRIC_EXPORT_INTERVAL": "60000",
 }
 NO_HEADERS = ","  # an empty list; an empty text would leave a developer's own value in force
 TELL_USER_TIMEOUT_SECONDS = 5
@@ -42,7 +46,7 @@ def managed_settings(enrollment: Enrollment) -> dict[str, Any]:
         "cleanupPeriodDays": enrollment.period_days,
         "env": {name: value for name, value in env.items() if value},
     }
-    if enrollment.protect:
+    if enrollment.logs_only and enrollment.endpoint:  # a kept endpoint may get its token from a helper
         settings["otelHeadersHelper"] = ""  # outranks a user's or a repository's helper, and runs nothing
     if enrollment.scan_hook:
         settings["hooks"] = {"SessionStart": [{"hooks": _hooks(enrollment)}]}
@@ -78,20 +82,22 @@ def _resource_attributes(enrollment: Enrollment) -> str:
 
 
 def _protections(enrollment: Enrollment) -> dict[str, str | None]:
-    """An exporter of metrics or traces that has no valid protocol stops the logs too."""
-    return {
-        OTLP + "METRICS_PROTOCOL": enrollment.protocol,
-        OTLP + "TRACES_PROTOCOL": enrollment.protocol,
-        **SAFE_LIMITS,
-    }
+    """Pin only what can't differ from the fleet's own choice."""
+    if enrollment.endpoint:  # the logs come here alone
+        return dict(SAFE_LOG_LIMITS)
+    return _protocol_of_other_signals(enrollment)  # the admin has named it, or it is None
 
 
-def _other_signals_off(enrollment: Enrollment) -> dict[str, str]:
-    """An unknown exporter, or a malformed header that is meant for all signals, stops the logs too."""
-    env = {"OTEL_METRICS_EXPORTER": "none", "OTEL_TRACES_EXPORTER": "none"}
-    if enrollment.endpoint:  # a fleet that keeps its endpoint may keep its token in these headers
+def _other_signals_off(enrollment: Enrollment) -> dict[str, str | None]:
+    env = _protocol_of_other_signals(enrollment) | OTHER_SIGNALS_OFF
+    if enrollment.endpoint:  # a malformed header stops the logs, but a kept endpoint may have its token there
         env[OTLP + "HEADERS"] = NO_HEADERS
     return env
+
+
+def _protocol_of_other_signals(enrollment: Enrollment) -> dict[str, str | None]:
+    """An exporter of metrics or traces that has no valid protocol stops the logs too."""
+    return {OTLP + "METRICS_PROTOCOL": enrollment.protocol, OTLP + "TRACES_PROTOCOL": enrollment.protocol}
 
 
 def _hooks(enrollment: Enrollment) -> list[dict[str, Any]]:
