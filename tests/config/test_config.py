@@ -8,7 +8,7 @@ from sweepwatch.config import load
 from sweepwatch.config.model import Webhook
 from sweepwatch.errors import Problem
 from sweepwatch.formats.config_text import describe
-from sweepwatch.policy import Policy
+from sweepwatch.policy import Policy, matches
 from sweepwatch.times import iso
 from tests.lab.server import sweepwatch
 from tests.lab.story import config
@@ -179,3 +179,41 @@ def test_without_a_file_no_parser_is_imported():
         "import sys, sweepwatch.config as c; c.load(None); print({'yaml', 'voluptuous', 'dateutil'} & {*sys.modules})"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+STRICT = "policy: {period_days: 14, require_managed: true, max_text_age_days: 30, text_kinds: history}\n"
+
+
+def group_policy(keys):
+    return config(STRICT + f"groups: [{{name: lab, match: {{a: b}}, policy: {{{keys}}}}}]").groups[0].policy
+
+
+@pytest.mark.parametrize("null", ["null", "~", "NULL"])
+def test_a_groups_null_lifts_a_limit(null):
+    lifted = group_policy(f"period_days: {null}, max_text_age_days: {null}, text_kinds: {null}")
+    assert lifted == Policy(require_managed=True)
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ("require_managed: null", "groups[0].policy.require_managed: can't be null"),
+        ("period_days: ", "groups[0].policy.period_days: is blank"),
+        ("period_days: {min: 7, max: }", "groups[0].policy.period_days.max: is blank"),
+    ],
+)
+def test_a_group_inherits_only_what_it_leaves_out(keys, message):
+    with pytest.raises(Problem, match=re.escape(message)):
+        group_policy(keys)
+
+
+def test_a_blank_period_is_not_any_period():
+    with pytest.raises(Problem, match=re.escape("line 2: policy.period_days: is blank")):
+        config("policy:\n  period_days:\n")
+    assert config("policy: {period_days: null, effective_from: null}").groups[0].policy == Policy()
+
+
+@pytest.mark.parametrize("glob", ["10.1.*", "10.1.?.7", "10.[0-3].*", "*.1.2.7", "10.1.2.7"])
+def test_a_glob_on_an_ip_address_stays_whole(glob):
+    match = config(f"groups: [{{name: lab, match: {{host.name: '{glob}'}}}}]").groups[0].match
+    assert [matches(match, {"host.name": [host]}) for host in ("10.1.2.7", "10.9.2.7", "10")] == [True, False, False]

@@ -1,4 +1,5 @@
 import re
+import tracemalloc
 from random import Random
 
 import pytest
@@ -282,3 +283,41 @@ def test_a_laptop_that_was_enrolled_twice_keeps_both_rows_and_their_check_ins():
         ("new", "2026-12-20"),
     ]
     assert loaded.notes[0].endswith("of an earlier one, so the two are one machine, on 1 line(s): 3")
+
+
+@pytest.mark.parametrize("cell", ["1771017240", "1771017240.123456", "1771017240123"])
+def test_a_check_in_in_seconds_since_1970(cell):
+    assert check_ins(cell, "0", "1701011200000") == (["2026-02-13T21:14", None, "2023-11-26T15:06"], [])
+
+
+@pytest.mark.parametrize("header", ["device_name,date_last_beat", "systemName,lastContact"])
+def test_mosyles_and_ninjaones_headings(header):
+    ((row, at, _),) = read(f"{header}\nmac-1,1771017240\n").inventory_lines
+    assert (row.host, at) == ("mac-1", 1771017240)
+
+
+@pytest.mark.parametrize(
+    "row", ["Lab: bench 3,Legal", "Lab: bench 3,", "End of row 3,Legal", "#12,Legal", "Page 2 kiosk,Web", "3 Hosts,Web"]
+)
+def test_a_machine_that_looks_a_little_like_a_footer_is_not_one(row):
+    loaded = read(f"host,team\nlab-07,Legal\n{row}\n")
+    assert ([line.row.name for line in loaded.inventory_lines], loaded.notes) == (["lab-07", row.split(",")[0]], [])
+
+
+@pytest.mark.parametrize(
+    "footer", ["Total:,2", "Number of devices: 2", "Row count:,2", "Exported by,admin", "# made on Friday, at noon"]
+)
+def test_a_footer_is_left_out(footer):
+    assert hosts(f"host,team\nlab-07,Legal\nlab-08,Web\n{footer}\n") == HOSTS
+
+
+@pytest.mark.parametrize("piece", [",", "ab,", '"\n",'], ids=["empty cells", "cells", "quoted line breaks"])
+def test_a_huge_row_is_refused_before_it_is_in_memory(tmp_path, piece):
+    (tmp_path / "m").write_text("host,team\nlab-07," + piece * (20_000_000 // len(piece)))
+    tracemalloc.start()
+    try:
+        with pytest.raises(Problem, match="over the limit of"):
+            config(f"inventory: {tmp_path}/m")
+        assert tracemalloc.get_traced_memory()[1] < 20_000_000
+    finally:
+        tracemalloc.stop()

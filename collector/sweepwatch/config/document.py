@@ -20,7 +20,10 @@ Key = tuple[str | int, ...]  # the way to a value, such as ("groups", 0, "name")
 
 
 class Document:
-    """Every value stays text. YAML's own typing would turn a team named NO into false, and host 007 into 7."""
+    """Every value but `null` stays text, and a blank is empty text.
+
+    YAML's own typing would turn a team named NO into false, and host 007 into 7.
+    """
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -52,7 +55,8 @@ class Document:
             return [self._value(item, (*key, position)) for position, item in enumerate(node.value)]
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, key)
-        return "" if node.tag.endswith(":null") else self._text(node, key)
+        is_null = node.tag.endswith(":null") and node.value != ""
+        return None if is_null else self._text(node, key)
 
     def _mapping(self, node: yaml.MappingNode, key: Key) -> dict[str, Any]:
         values: dict[str, Any] = {}

@@ -11,12 +11,12 @@ from sweepwatch.errors import Problem
 # The usual headings of each field, the best first. Some are left out on purpose: the "Device ID" of Intune and Kandji
 # is their own, and Snipe-IT's "Last Checkin Date" is when the laptop was handed back.
 HEADINGS = {
-    "host": "host, Host Name, FQDN, Computer Name, Device Name, Machine Name, Computer, Asset Name, Name",
+    "host": "host, Host Name, FQDN, Computer Name, Device Name, Machine Name, Computer, Asset Name, Name, systemName",
     "serial": "Serial Number, Serial, Hardware Serial, Device Serial Number, host.serial",
     "machine_id": "host.id, Machine ID, UDID, Hardware UUID, UUID",
     "owner": "Owner, Primary User Email Address, Primary User UPN, Device User Email, User Email, Email Address, "
     "Email, device_mapping, Username, Device User, Full Name, Checked Out To, Checked Out",
-    "last_seen": "Last Check-in, Last Contact, Last Seen, seen_time, lastSyncDateTime",
+    "last_seen": "Last Check-in, Last Contact, Last Seen, seen_time, lastSyncDateTime, date_last_beat",
 }
 IDENTIFYING_FIELDS = ("host", "serial", "machine_id")
 SECRET = re.compile(

@@ -25,10 +25,13 @@ from sweepwatch.evidence import hardware_id, host_label
 from sweepwatch.policy import InventoryLine, InventoryRow
 
 THINGS = r"(row|record|result|item|device|computer|host|asset)s?\b"
-FOOTER = re.compile(
-    rf"(?i)(sub|grand )?totals?($| \d| {THINGS})|\W*[\d,.]+ {THINGS}|[\w ]+:( |$)|#|[*=`-]{{3}}"
-    r"|(report )?(generated|exported|printed) (on|at|by|from|\d)|end of |page \d"
+# A machine that is taken for a footer is never missed, so these know only the words that footers use.
+COUNT = re.compile(rf"(?i)(sub|grand )?totals?($|:| \d| {THINGS})|\W*[\d,.]+ {THINGS}|end of |page \d|#|[*=`-]{{3}}")
+REMARK = re.compile(
+    r"(?i)(report )?(generated|exported|printed|created)(:| (on|at|by|from)\b| \d)|# "
+    rf"|(source|notes?|filters?|report|date|(\w+ ){{0,2}}({THINGS}|count))\s*:( |$)"
 )
+SINCE_1970 = re.compile(r"(?P<seconds>[0-9]{10}(\.[0-9]+)?|-?0(\.0+)?)|(?P<milliseconds>[0-9]{13})")
 APOSTROPHES = str.maketrans("", "", "'`\u2018\u2019\u02bc\u00b4")
 LATIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "\u0131": "i", "æ": "ae", "œ": "oe"})  # Unicode keeps these whole
 NEVER = ("", "never", "na", "none", "null")
@@ -120,7 +123,7 @@ def _read_machines(rows: Iterable[Row], layout: _Layout, remarks: Remarks) -> li
             owner=values["owner"].partition(",")[0] if lists_every_address else values["owner"],
             columns={name: cells[position] for name, position in layout.matched.items() if position in filled},
         )
-        if _is_footer(row, next(iter(filled.values())), len(layout.headings)):
+        if _is_footer(row, list(filled.values()), len(layout.headings)):
             remarks["a footer is left out"].append(line)
             continue
         details = [(layout.shown[position], cell) for position, cell in filled.items() if position in layout.shown]
@@ -135,15 +138,22 @@ def _first_filled(filled: Mapping[int, str], candidates: Sequence[int]) -> str:
     return ""
 
 
-def _is_footer(row: InventoryRow, first_cell: str, width: int) -> bool:
-    """Tell whether the row is a line such as "Total, 412". Its count may stand under any heading."""
-    has_serial = bool(row.serial.strip("0123456789,."))
-    has_name_elsewhere = row.name != first_cell and bool(row.name.strip("0123456789,."))
+def _is_footer(row: InventoryRow, cells: Sequence[str], width: int) -> bool:
+    """Tell whether the filled cells are a line such as "Total, 412" or "Exported on Friday, at noon"."""
+    first, *others = cells
+    has_serial = _has_words(row.serial)
+    has_name_elsewhere = row.name != first and _has_words(row.name)
     if row.machine_id or has_serial or has_name_elsewhere:
         return False
-    if width == 1 and first_cell.isalpha():
+    if width == 1 and first.isalpha():
         return False  # in a plain list of names, "Total" may be one
-    return bool(FOOTER.match(first_cell))
+    if COUNT.match(first) and not any(map(_has_words, others)):  # the count may stand under any heading
+        return True
+    return bool(REMARK.match(first))
+
+
+def _has_words(cell: str) -> bool:
+    return bool(cell.strip("0123456789,."))
 
 
 def _remark_on_identities(machines: Iterable[_Machine], remarks: Remarks) -> None:
@@ -162,7 +172,7 @@ def _remark_on_identities(machines: Iterable[_Machine], remarks: Remarks) -> Non
 
 
 def _with_check_ins(machines: Sequence[_Machine], date_order: str | None, remarks: Remarks) -> list[InventoryLine]:
-    readings_by_text = {text: readings(text) for text in {machine.check_in for machine in machines}}
+    readings_by_text = {text: _check_in_readings(text) for text in {machine.check_in for machine in machines}}
     order = date_order or _order_of_column(readings_by_text.values())
     lines = []
     for machine in machines:
@@ -182,6 +192,13 @@ def _with_check_ins(machines: Sequence[_Machine], date_order: str | None, remark
             at = None  # Intune writes "never" as the year 1
         lines.append(InventoryLine(machine.row, at, machine.details))
     return lines
+
+
+def _check_in_readings(text: str) -> Mapping[str, float]:
+    """Read a date, or a count of seconds or milliseconds since 1970."""
+    if count := SINCE_1970.fullmatch(text):
+        return dict.fromkeys(ORDERS, float(text) / (1000 if count["milliseconds"] else 1))
+    return readings(text)
 
 
 def _order_of_column(dates: Iterable[Mapping[str, float]]) -> str | None:

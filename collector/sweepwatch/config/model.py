@@ -1,10 +1,10 @@
 """The configuration, once read."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sweepwatch.policy import Group, Hold, InventoryLine, PolicyHistory, Version, Waiver
 
@@ -75,6 +75,8 @@ class SignIn:
 class Config:
     groups: Sequence[Group] = (Group(),)  # in the order they are tried; the last is the default group
     has_policy: bool = False
+    # Without a top-level `policy`: by each group's name, the fields of Policy that it sets itself.
+    inheriting: Mapping[str, Mapping[str, Any]] = field(default_factory=dict, compare=False)
     effective_from: float | None = None
     waivers: Sequence[Waiver] = ()
     holds: Sequence[Hold] = ()
@@ -93,6 +95,14 @@ class Config:
     storage: Storage = Storage()
     notes: Sequence[str] = field(default=(), compare=False)  # not mistakes, but worth telling
     hold_notes: Sequence[str] = field(default=(), compare=False)  # those that quote a hold, and are never logged
+
+    def over(self, stored: PolicyHistory) -> "Config":
+        """Return what this file means for a store. If it has groups but no `policy`, they inherit the stored one."""
+        if not self.inheriting or not stored.groups.versions:
+            return self
+        last = stored.groups.versions[-1].items[-1].policy
+        groups = [replace(group, policy=replace(last, **self.inheriting.get(group.name, {}))) for group in self.groups]
+        return replace(self, groups=groups)
 
     @property
     def running_holds(self) -> list[Hold]:

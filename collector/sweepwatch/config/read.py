@@ -64,12 +64,17 @@ def _describe(mistake: Invalid, document: Document) -> str:
     return f"line {line}: " + re.sub(r"(?i)https?://\S{2,}", "(an address)", f"{name or 'the file'}: {text}")
 
 
+def _fields(keys: dict[str, Any]) -> dict[str, Any]:
+    """Turn the keys of a `policy` into the fields of a Policy."""
+    fields = dict(keys)
+    if "period_days" in fields:
+        fields["min_days"], fields["max_days"] = fields.pop("period_days")
+    return fields
+
+
 def _policy(base: Policy, keys: dict[str, Any], where: list[Any]) -> Policy:
     """Return `base` with the keys applied. `where` is their place in the file, for a message."""
-    keys = dict(keys)
-    if "period_days" in keys:
-        keys["min_days"], keys["max_days"] = keys.pop("period_days")
-    policy = replace(base, **keys)
+    policy = replace(base, **_fields(keys))
     if policy.retire_after_days < policy.idle_after_days:
         raise Invalid(f"must be at least idle_after_days ({policy.idle_after_days})", [*where, "retire_after_days"])
     if "lost_after_days" in keys and policy.lost_after_days >= policy.retire_after_days:
@@ -139,10 +144,12 @@ def _build(file: dict[str, Any], folder: Path) -> Config:
     auth = file.get("auth", {})
     token_files = {key: folder / expanduser(name) for key, name in auth.items() if key != "sign_in"}
     groups = _groups(file.get("groups", ()), _policy(Policy(), policy_keys, ["policy"]))
+    own_fields = {keys["name"]: _fields(keys.get("policy", {})) for keys in file.get("groups", ())}
     webhooks = enumerate(file.get("notify", ()))
     return Config(
         groups=list(groups.values()),
         has_policy="policy" in file or any("policy" in group for group in file.get("groups", ())),
+        inheriting={} if "policy" in file else own_fields,
         effective_from=effective_from,
         waivers=waivers,
         holds=_holds(file.get("holds", ())),

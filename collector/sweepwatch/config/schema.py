@@ -27,6 +27,7 @@ CONTENT = re.compile(
     r"(user_|system_)?prompt(_text)?|response|body(_ref)?|error|(full|bash)_command|tool_(input|output|parameters|result)"
     r"|managed_settings\.settings|workspace\.host_paths|file_path|new_context"
 )
+ADDRESS_GLOB = re.compile(r"(?=.*\d)(?=.*\.)(?:[\d.*?]|\[!?[\d-]+\])+")
 YES, NO = ("true", "yes", "on"), ("false", "no", "off")
 MAX_WEBHOOKS = 100
 MAX_EXPORTS = 20
@@ -40,7 +41,7 @@ def _unknown(value: str, known: list[str], what: str) -> str:
 
 
 def section(keys: dict[Any, Check]) -> Check:
-    """Return a check for a mapping with these keys. A key that is left blank counts as left out."""
+    """Return a check for a mapping with these keys. A key that is blank or null counts as left out."""
     schema, names = Schema(keys), [str(key) for key in keys]
 
     def check(value: Any) -> Any:
@@ -49,7 +50,7 @@ def section(keys: dict[Any, Check]) -> Check:
         for key in value:
             if key not in names:
                 raise Invalid(_unknown(key, names, "key"), path=[key])
-        return schema({key: item for key, item in value.items() if item != ""})
+        return schema({key: item for key, item in value.items() if item not in ("", None)})
 
     return check
 
@@ -97,7 +98,15 @@ def moment(value: Any, day_ends: bool = False) -> float:
     return times.pop()
 
 
-_range = section({"min": number(1), "max": number(1)})
+def no_blanks(value: Any) -> Any:
+    """Refuse a blank where a key that is left out would relax the policy. A template's empty variable gives one."""
+    for key, item in value.items() if isinstance(value, dict) else ():
+        if item == "":
+            raise Invalid("is blank. Give it a value, or leave it out", [key])
+    return value
+
+
+_range = All(no_blanks, section({"min": number(1), "max": number(1)}))
 
 
 def period(value: Any) -> tuple[int | None, int | None]:
@@ -120,6 +129,8 @@ def attribute(value: Any) -> str:
 def _host_globs(value: Any) -> list[str]:
     """Return the globs for a host name, which may be typed as an MDM shows it."""
     typed = text(value)
+    if ADDRESS_GLOB.fullmatch(typed):  # a host that is named by its IP address keeps all of it
+        return [typed]
     glob = host_name(typed, wildcards=r"*?\[\]!")
     if glob in ("", "*") and typed != "*":
         raise Invalid(f"hosts are known by their first label only, so {value!r} can't tell them apart")
@@ -215,6 +226,18 @@ def _keys(settings: type, *left_out: str) -> dict[Any, Check]:
     return {field.name: flag if field.type is bool else number(1) for field in wanted}
 
 
+def group_policy(value: Any) -> dict[str, Any]:
+    """A group inherits a key that it leaves out, so `null` is its way to lift a limit."""
+    keys: dict[str, Any] = section(POLICY)(no_blanks(value))
+    for key in value:
+        if value[key] is not None:
+            continue
+        if key not in NO_LIMIT:
+            raise Invalid("can't be null. Give it a value, or leave it out to inherit one", [key])
+        keys[key] = NO_LIMIT[key]
+    return keys
+
+
 def export(value: Any) -> Any:
     """Check one entry under `inventory`, which may be a file's name alone."""
     return section(INVENTORY)(value if isinstance(value, dict) else {"file": value})
@@ -222,10 +245,11 @@ def export(value: Any) -> Any:
 
 POLICY = _keys(Policy, "min_days", "max_days")
 POLICY |= {"period_days": period, "grace_days": number(0), "text_kinds": text_kinds}
+NO_LIMIT = {"period_days": (None, None), "max_text_age_days": None, "text_kinds": None}
 GROUP: dict[Any, Check] = {
     Required("name"): group_name,
     Required("match"): match,
-    "policy": section(POLICY),
+    "policy": group_policy,
     "ephemeral": flag,
 }
 WAIVER: dict[Any, Check] = {
@@ -270,7 +294,7 @@ AUTH: dict[Any, Check] = {
     "sign_in": All(section(SIGN_IN), has_readers),
 }
 FILE: dict[Any, Check] = {
-    "policy": section({**POLICY, "effective_from": moment}),
+    "policy": All(no_blanks, section({**POLICY, "effective_from": moment})),
     "groups": each(section(GROUP)),
     "waivers": each(section(WAIVER)),
     "holds": each(section(HOLD)),

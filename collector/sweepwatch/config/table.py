@@ -17,6 +17,7 @@ SAMPLE_LINES = 1_000
 SAMPLE_LENGTH = 100_000
 MAX_MIB = 200
 MAX_ROWS = 1_000_000
+MAX_ROW_LENGTH = 1_000_000
 
 HeaderTest = Callable[[Sequence[str], bool], bool]  # it is given a row's cells, and whether the row may be a title
 
@@ -108,14 +109,23 @@ def _outline(headings: Sequence[str]) -> dict[int, str]:
 
 def _parse(path: Path, lines: Iterable[str], separator: str, strict: bool = True) -> Iterator[Row]:
     """Yield each row that is not blank, with the number of the line on which it starts."""
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-    line = 1
+    line, length = 1, 0
+
+    def bounded_lines() -> Iterator[str]:  # a row with quoted line breaks can be far longer than any line
+        nonlocal length
+        for text in lines:
+            length += len(text)
+            if length > MAX_ROW_LENGTH:
+                raise Problem(f"{path}, line {line}: a row is over the limit of {MAX_ROW_LENGTH:,} characters")
+            yield text
+
+    reader = csv.reader(bounded_lines(), delimiter=separator, skipinitialspace=True, strict=strict)
     try:
         for written in reader:
             cells = list(map(str.strip, written))
             if any(cells):
                 yield Row(line, cells)
-            line = reader.line_num + 1
+            line, length = reader.line_num + 1, 0
     except csv.Error as error:
         advice = "look for a quote that is not closed, or a second export with another separator"
         raise Problem(f"{path}, line {line}: {error}; {advice}") from None

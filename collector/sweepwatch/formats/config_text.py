@@ -67,6 +67,8 @@ def webhook_caution(webhook: Webhook) -> str | None:
 def describe(config: Config) -> Iterator[str]:
     """Yield the lines that `check-config` prints. They quote the holds, so they are not for a log."""
     yield "The configuration is valid."
+    if config.inheriting:
+        yield "It has no policy, so on a server that has stored one, these groups inherit that"
     if config.effective_from is not None:
         yield f"Policy in force from {iso(config.effective_from)}"
     for group in config.groups:
