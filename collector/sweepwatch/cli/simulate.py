@@ -8,9 +8,9 @@ import click
 from sweepwatch.cli import options
 from sweepwatch.config.tokens import read_tokens
 from sweepwatch.errors import Problem
-from sweepwatch.scanner.report.exporter import tls_context
 from sweepwatch.simulation import EVERY_FAULT, MIN_DAYS, Fleet
 from sweepwatch.simulation.deliver import deliver
+from sweepwatch.trust import client_context
 from sweepwatch.verdicts import Status
 
 
@@ -66,7 +66,7 @@ def command(
 def _send(fleet: Fleet, endpoint: str, token: str | None, ca_file: Path | None) -> None:
     label = f"Sending made-up evidence: {len(fleet.machines):,} machines over {fleet.days} days"
     with click.progressbar(length=len(fleet.machines), label=label, file=sys.stderr) as progress:
-        for sent in deliver(fleet, endpoint, token, tls_context(ca_file, None, None)):
+        for sent in deliver(fleet, endpoint, token, client_context(ca_file)):
             progress.update(sent)
     statuses = Counter(machine.truth.status for machine in fleet.machines)
     counts = ", ".join(f"{statuses[status]:,} {status}" for status in Status)

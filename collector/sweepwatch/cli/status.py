@@ -27,8 +27,9 @@ from sweepwatch.errors import Problem
 from sweepwatch.formats import status_table, work_list
 from sweepwatch.formats.serialize import Json
 from sweepwatch.judge.commands import judged
-from sweepwatch.store.maintenance.upgrade import open_database
+from sweepwatch.store.maintenance.upgrade import open_to_read
 from sweepwatch.text import inert
+from sweepwatch.trust import client_context
 from sweepwatch.verdicts import Status
 from sweepwatch.web import api
 from sweepwatch.web.selection import CHOICES
@@ -84,7 +85,7 @@ class Server(NamedTuple):
             request = urllib.request.Request(f"{self.url.rstrip('/')}/api/v1/{view}?{urlencode(query)}")
             if self.token_file:
                 request.add_unredirected_header("Authorization", f"Bearer {read_tokens(self.token_file)[0]}")
-            context = ssl.create_default_context(cafile=self.ca_file)
+            context = client_context(self.ca_file)
             with urllib.request.urlopen(request, timeout=30, context=context) as reply:
                 yield reply
         except urllib.error.HTTPError as error:
@@ -123,7 +124,7 @@ def _one_of(filter_name: str) -> click.Choice[str]:
 @click.option("--group", help="Only this group.")
 @click.option("--rule", type=_one_of("rule"), metavar="RULE", help="Only those with this finding.")
 @click.option("--cause", type=_one_of("cause"), metavar="RULE", help="Only those with this leading cause.")
-@click.option("--fix-by", type=_one_of("fix_by"), help="Only what this person can mend.")
+@click.option("--fix-by", type=_one_of("fix_by"), help="Only what this person can fix.")
 @click.option("--reason", help="Only this reason, of a finding or of being unverified or idle; or lost_contact.")
 @click.option("--hold", metavar="NAME", help="For readers of holds: only this hold's machines.")
 @click.option("--search", "q", help="Words of a name, serial, owner, attribute or inventory cell, or an id's start.")
@@ -146,7 +147,7 @@ def command(
     layout: str,
     **filters: Any,
 ) -> None:
-    """Show the fleet, worst first. Exits with 1 if an installation that is shown is failing."""
+    """Show the fleet, worst first. Exits with 1 if a machine that is shown is failing."""
     if config and not db:
         raise click.UsageError("--config goes with --db; a server judges by its own")
     if with_holds and not db:
@@ -158,7 +159,7 @@ def command(
         source: Store | Server = Server(url or LOCAL, token_file, ca_file)
         if db:
             tried = load(config) if config else None
-            database = stack.enter_context(judged(open_database(db, create=False), tried))
+            database = stack.enter_context(judged(open_to_read(db), tried))
             public_url = tried.public_url if tried else None
             source = Store(Site(database), Reader("", sees_holds=with_holds), url or public_url or LOCAL)
         if layout == "csv":

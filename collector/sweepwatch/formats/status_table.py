@@ -24,12 +24,13 @@ class Why(NamedTuple):
 def show(console: Console, summary: Json, page: Json) -> None:
     """Print the counts, a row for each installation of the page, and the advice for each cause once."""
     counts, installations = summary["statuses"], page["installations"]
-    if not any(counts.values()):
+    if not any(counts.values()) and not summary["runners"]:
         console.print("No machine has reported yet, so nothing is verified. See `sweepwatch enroll`.", highlight=False)
         return
     shares = (Text(f"{count:,} {status}", COLOURS[status] if count else "") for status, count in counts.items())
-    console.print(Text(f"{counted(sum(counts.values()), 'installation')}: "), Text(", ").join(shares), sep="")
-    console.print(_table(installations) if installations else "No installation matches.")
+    runners = f". Not counted: {counted(summary['runners'], 'runner')}" if summary["runners"] else ""
+    console.print(Text.assemble(f"{counted(sum(counts.values()), 'machine')}: ", Text(", ").join(shares), runners))
+    console.print(_table(installations) if installations else "No machine matches.")
 
     left_out = page["total"] - len(installations)
     if left_out > 0:
@@ -46,7 +47,7 @@ def show(console: Console, summary: Json, page: Json) -> None:
 
 def _table(installations: list[Json]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
-    for heading in ("Installation", "Group", "Status", "Why", "Period", "Last sweep"):
+    for heading in ("Machine", "Group", "Status", "Why", "Period", "Last sweep"):
         table.add_column(heading, overflow="fold")
     for installation in installations:
         group = ", ".join([installation["group"], *(f"hold {name}" for name in installation.get("holds", ()))])
@@ -63,7 +64,7 @@ def _table(installations: list[Json]) -> Table:
 
 def _name(installation: Json) -> str:
     some_id: str = installation["user_id"] or installation["serial"] or installation["id"]
-    name = installation.get("name") or installation["host"]  # an older server sends no `name`
+    name: str | None = installation["name"]
     return name or installation["attributes"].get("user.email") or some_id[:16]
 
 
@@ -75,8 +76,8 @@ def _why(installation: Json) -> Why | None:
     leading, *others = installation["findings"]
     cause = f"{leading['rule']}/{leading['reason']}" if leading["reason"] else leading["rule"]
     remarks = ["waived" if leading["waiver"] else leading["severity"]]
-    if leading.get("fix_by") == "owner":
-        remarks.append("the owner can mend it")
+    if leading["fix_by"] == "owner":
+        remarks.append("the owner can fix it")
     if others:
         remarks.append(f"{len(others)} more")
     return Why(cause, remarks, leading["message"])

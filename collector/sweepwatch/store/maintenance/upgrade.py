@@ -16,7 +16,7 @@ from sqlalchemy import func, inspect, select, text
 from sweepwatch.errors import Problem
 from sweepwatch.store.database import Database, ReadOnly
 from sweepwatch.store.evidence.uptime import BEAT_SECONDS
-from sweepwatch.store.maintenance.copy import copy
+from sweepwatch.store.maintenance.copy import can_copy_pages, copy_pages, copy_rows
 from sweepwatch.store.sealing.seal import seal_migrated_cutoff, seal_migrated_rows
 from sweepwatch.store.tables import uptime
 
@@ -27,7 +27,7 @@ log = logging.getLogger("sweepwatch")
 
 
 def open_database(location: str, *, create: bool = True) -> Database:
-    """Open a store in the newest format."""
+    """Open a store to write to it. One in an older format is migrated."""
     database = Database(location, create=create)
     found = stored_format(database, may_be_empty=create)
     if found == formats()[0]:
@@ -43,19 +43,39 @@ def open_database(location: str, *, create: bool = True) -> Database:
     return database
 
 
+def open_to_read(location: str) -> Database:
+    """Open a store for a command that only reads. One in an older format, such as an auditor's backup, stays so."""
+    with closing(Database(location, create=False, read_only=True)) as original:
+        found = stored_format(original, may_be_empty=False)
+        if found is None:
+            raise Problem(f"database {original.name} is empty. Start the server on it first")
+        return Database(location, create=False) if found == formats()[0] else _upgraded_copy(original, found)
+
+
 def _upgraded_copy(original: Database, stored_as: str) -> Database:
-    """Stand in for an older store that can't be written, such as an auditor's backup. It refuses writes too."""
-    log.warning("%s can't be written, so it stays as it is, and a temporary copy is upgraded", original.name)
+    """Stand in for an older store. It refuses writes, which would be lost."""
+    log.warning("%s stays in format %s, and is read through a temporary copy", original.name, stored_as)
     folder = tempfile.TemporaryDirectory(prefix="sweepwatch-")
     location = f"{folder.name}/upgraded.db"
-    with closing(original), closing(Database(location)) as draft:
-        migrate(draft, stored_as)
-        copy(original, draft, lambda rows: None, older=True)
+    snapshot(original, Path(location))
+    with closing(Database(location)) as draft:
         migrate(draft)
     stand_in = Database(location, create=False, read_only=True)
     stand_in.name = original.name
     weakref.finalize(stand_in, folder.cleanup)
     return stand_in
+
+
+def snapshot(source: Database, file: Path) -> None:
+    """Copy the store to a new SQLite file, in the format that it has."""
+    if can_copy_pages(source):
+        copy_pages(source, file)
+        return
+    with closing(Database(str(file))) as target:
+        migrate(target, stored_format(source, may_be_empty=False) or "head")
+        copy_rows(source, target)
+        with target.transaction() as connection:  # closing does this too, but says nothing if the disk is full
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 def _alembic() -> Config:
