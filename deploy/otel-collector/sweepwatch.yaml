@@ -2,7 +2,12 @@
 #
 #   otelcol-contrib --config your.yaml --config sweepwatch.yaml
 #
-# It is tested with release 0.165. Set SWEEPWATCH_ENDPOINT (https://HOST:4318) and SWEEPWATCH_TOKEN (an ingest token).
+# It is tested with release 0.165, and needs three variables:
+#
+#   SWEEPWATCH_ENDPOINT   https://HOST:4318
+#   SWEEPWATCH_TOKEN      an ingest token
+#   SWEEPWATCH_COPY       a file that outlives the Collector, and that no other Collector writes
+#
 # Your own pipelines get every record unchanged. docs/collector.md says what happens while sweepwatch is down.
 
 processors:
@@ -23,46 +28,49 @@ processors:
     metric_conditions:
       - not IsMatch(metric.name, "^claude_code[.]")
 
-  # Only the attributes named here pass. Add those that your groups, holds, waivers and keep_attributes name to
-  # this first list: `sweepwatch enroll --attribute` puts them on the resource.
-  transform/sweepwatch:
+  # Of activity, only who and when.
+  transform/sweepwatch-activity:
     error_mode: propagate  # what can't be stripped is not sent
     log_statements:
       - &resource
         context: resource
         statements:
-          - >-
-            keep_keys(resource.attributes, [
-            "service.name", "service.version", "host.name", "host.id", "host.serial", "os.type", "user.id", "team"])
+          # The attributes that pass, on the resource and on each record alike. Add those that your groups, holds,
+          # waivers and keep_attributes name. The path has no prefix, so that one statement serves every context.
+          - &keep_listed >-
+            keep_keys(attributes, [
+            "team", "kind",
+            "user.id", "user.email", "identity.source", "host.name", "host.id", "host.serial", "os.type",
+            "service.name", "service.version", "session.id", "ccr.session.id", "event.timestamp"])
+      - &scope {context: scope, statements: [*keep_listed]}
+      - {context: log, statements: [*keep_listed]}
+    metric_statements:
+      - *resource
+      - *scope
+      - {context: datapoint, statements: [*keep_listed]}
+
+  # Evidence also keeps its own fields. They are set aside in the cache while the list applies.
+  transform/sweepwatch:
+    error_mode: propagate
+    log_statements:
+      - *resource
+      - *scope
       - context: log
         statements:
+          - merge_maps(log.cache, log.attributes, "upsert")
           # A scan holds only counts and times.
+          - keep_matching_keys(log.cache, "^(scan[.].+|event[.]name)$$") where log.body == "sweepwatch.scan"
           - >-
-            keep_matching_keys(log.attributes, "^(scan[.].+|user[.]id|session[.]id|event[.]name)$$")
-            where IsMatch(log.body, "^sweepwatch[.]")
-          - >-
-            keep_keys(log.attributes, [
-            "user.id", "user.email", "host.name", "session.id", "event.name", "event.timestamp", "event.sequence",
+            keep_keys(log.cache, [
+            "event.name", "event.sequence",
             "result", "skip_reason", "period_days", "used_default", "transcripts_deleted", "session_files_deleted",
             "artifacts_deleted", "files_retained_fresh", "files_past_cutoff", "error_count",
             "transcripts_exempted_desktop", "history_entries_pruned",
             "managed_settings.trigger", "managed_settings.sources", "managed_settings.settings",
             "managed_settings.helper.applied", "error.type"])
-            where not IsMatch(log.body, "^sweepwatch[.]")
-
-  # Of activity, only who and when.
-  transform/sweepwatch-activity:
-    error_mode: propagate
-    log_statements:
-      - *resource
-      - context: log
-        statements:
-          - keep_keys(log.attributes, ["user.id", "user.email", "host.name", "session.id", "event.timestamp"])
-    metric_statements:
-      - *resource
-      - context: datapoint
-        statements:
-          - keep_keys(datapoint.attributes, ["user.id", "user.email", "host.name", "session.id"])
+            where log.body != "sweepwatch.scan"
+          - *keep_listed
+          - merge_maps(log.attributes, log.cache, "upsert")
 
   # This shields your pipelines: it logs an exporter's error, and never returns it. Without it, a full queue makes the
   # shared receiver answer 503, and each retry reaches your pipelines again. The exporter's own batching won't do.
@@ -87,13 +95,19 @@ exporters:
       block_on_overflow: false
   # Queues of its own, so that activity, which is most of the traffic, can't crowd out a sweep.
   otlp_http/sweepwatch-activity: *exporter
+  # The Collector drops what sweepwatch refuses, as for a wrong token. `sweepwatch import` brings it back from here.
+  file/sweepwatch:
+    path: ${env:SWEEPWATCH_COPY}
+    create_directory: true
+    directory_permissions: "0700"  # the copy holds ids and e-mail addresses
+    rotation: {max_megabytes: 20, max_backups: 50, max_days: 14}
 
 service:
   pipelines:
     logs/sweepwatch:
       receivers: [otlp]
       processors: [filter/sweepwatch, transform/sweepwatch, batch/sweepwatch]
-      exporters: [otlp_http/sweepwatch]
+      exporters: [otlp_http/sweepwatch, file/sweepwatch]
     logs/sweepwatch-activity: &activity
       receivers: [otlp]
       processors: [filter/sweepwatch-activity, transform/sweepwatch-activity, batch/sweepwatch]

@@ -14,6 +14,7 @@ from google.protobuf.json_format import MessageToDict
 
 from sweepwatch.config import Config, Limits
 from sweepwatch.receiver.body import SIGNALS
+from sweepwatch.receiver.origin import ORIGIN_ATTRIBUTES
 from tests.lab.collector import SHIPPED, Collector, Tap
 from tests.lab.loading import decode
 from tests.lab.otlp import CAPTURES, Laptop, attributes, capture, protobuf, records, together
@@ -109,9 +110,8 @@ def deliver(collector, protocol, signal_name, body):
 
 
 def test_the_shipped_files_validate_together_at_the_release_that_the_manual_names(tmp_path):
-    files = ("sweepwatch.yaml", "sweepwatch-queue.yaml", "sweepwatch-copy.yaml")
-    assert sorted(files) == sorted(path.name for path in SHIPPED.iterdir())
-    collector = Collector(tmp_path, "https://sweepwatch.example.com:4318", files=files)
+    assert sorted(ON_DISK) == sorted(path.name for path in SHIPPED.iterdir())
+    collector = Collector(tmp_path, "https://sweepwatch.example.com:4318", files=ON_DISK)
     assert collector.launch("validate").wait(60) == 0, collector.log
     built = re.search(r"collector/otelcol v(\d+\.\d+)\.", (ROOT / "tools/otelcol/go.mod").read_text())[1]
     for claim in (ROOT / "docs/collector.md", SHIPPED / "sweepwatch.yaml"):
@@ -149,6 +149,28 @@ def test_what_names_a_machine_passes_and_so_does_any_field_that_a_scan_gains(col
     assert b"scan.not_invented_yet" in b"".join(body for _, body in tap.requests)
 
 
+@pytest.mark.parametrize("place", ["resource", "record"])
+def test_what_the_receiver_reads_and_the_guides_set_passes_on_the_resource_and_on_records(collect, tap, place):
+    manual = "".join(page.read_text() for page in (ROOT / "docs").rglob("*.md"))
+    names = {*ORIGIN_ATTRIBUTES, "user.email", "team", "kind", *re.findall(r"--attribute ([a-z_.]+)=", manual)}
+    laptop = Laptop()
+    sent = [laptop.sweep(), laptop.start(), laptop.scan(), laptop.prompt(), laptop.metric()]
+    collector = collect(tap.url)
+    for number, request in enumerate(sent):
+        if signal_of(request) == "logs":
+            [outer], [record] = request["resourceLogs"], records(request)
+        else:
+            [outer] = request["resourceMetrics"]
+            [record] = outer["scopeMetrics"][0]["metrics"][0]["sum"]["dataPoints"]
+        holder = outer["resource"] if place == "resource" else record
+        holder["attributes"] = attributes({name: f"<{name} of {number}>" for name in names})
+        deliver(collector, "http/json", signal_of(request), request)
+    collector.stop()
+    passed = b"".join(body for _, body in tap.requests)
+    wanted = [f"<{name} of {number}>" for name in names for number in range(len(sent))]
+    assert [value for value in wanted if value.encode() not in passed] == []
+
+
 def test_neither_content_nor_another_programs_records_pass_and_no_odd_body_fails_the_request(collect, tap):
     laptop = Laptop(new=SECRET)
     request = together(
@@ -158,6 +180,7 @@ def test_neither_content_nor_another_programs_records_pass_and_no_odd_body_fails
         laptop.event(SECRET),
         laptop.event(f"claude_code.user_prompt: {SECRET}"),
     )
+    request["resourceLogs"][0]["scopeLogs"][0]["scope"]["attributes"] = attributes({"file": SECRET})
     odd_bodies = ({"bytesValue": "AAEC"}, {"kvlistValue": {"values": attributes({"a": SECRET})}}, {"intValue": 1}, {})
     records(request).extend({"body": body, "attributes": attributes({"user.id": SECRET})} for body in odd_bodies)
     metrics = laptop.metric()
@@ -315,9 +338,10 @@ def test_a_batch_stays_within_the_limits_of_a_request(collect, tap):
 # Tokens
 
 
-def test_a_401_empties_even_the_queue_on_disk_and_the_copy_brings_the_sweep_back(guarded, collect):
-    collector = collect(guarded.http_url, token=NEW_TOKEN, files=(*ON_DISK, "sweepwatch-copy.yaml"))
-    collector.send(Laptop("refused").sweep())
+@pytest.mark.parametrize("files", [ON_DISK[:1], ON_DISK], ids=["in memory", "on disk"])
+def test_a_401_empties_the_queue_and_the_copy_brings_the_sweep_back_after_a_restart(guarded, collect, files):
+    collector = collect(guarded.http_url, token=NEW_TOKEN, files=files)
+    collector.send(Laptop("refused").sweep(prompt=SECRET))
     eventually(lambda: collector.metric("exporter_send_failed_log_records", exporter=EVIDENCE) == 1)
     assert guarded.metric("requests_refused_total", reason="unauthenticated") == 1
     collector.stop()
@@ -329,6 +353,16 @@ def test_a_401_empties_even_the_queue_on_disk_and_the_copy_brings_the_sweep_back
     imported = sweepwatch("import", "--db", guarded.db, collector.copy_file)
     assert (imported.returncode, "New: 1 sweep " in imported.stdout) == (0, True)
     assert sweeps_by_user(guarded) == {"refused": 1, "taken": 1}
+    assert SECRET not in collector.copy_file.read_text()
+    assert collector.copy_file.parent.stat().st_mode & 0o777 == 0o700
+
+
+def test_a_collector_with_nowhere_to_keep_the_copy_refuses_to_start(tmp_path, tap, stack):
+    collector = Collector(tmp_path, tap.url)
+    collector.copy_file = ""
+    stack.callback(collector.stop)
+    assert collector.launch().wait(60) != 0
+    assert "file/sweepwatch" in collector.log
 
 
 def test_a_token_rotates_with_no_loss_and_what_waits_on_disk_goes_out_under_the_new_one(guarded, collect, tmp_path):

@@ -44,7 +44,7 @@ class Collector:
         self.folder.mkdir(parents=True, exist_ok=True)
         self.endpoint, self.token, self.files, self.changes, self.flags = endpoint, token, files, changes or {}, flags
         self.fleets_signals = fleets_signals
-        self.fleet_file, self.copy_file = self.folder / "fleet.jsonl", self.folder / "copy.jsonl"
+        self.fleet_file, self.copy_file = self.folder / "fleet.jsonl", self.folder / "copy/copy.jsonl"
         self.log_file = self.folder / "log"
         self.grpc_port, self.http_port, self.metrics_port = free_port(), free_port(), free_port()
         self.http_url = f"http://127.0.0.1:{self.http_port}"
