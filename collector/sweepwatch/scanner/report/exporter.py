@@ -13,7 +13,9 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from sweepwatch import __version__
+from sweepwatch.addresses import is_loopback, split_url
 from sweepwatch.errors import Problem
+from sweepwatch.trust import client_context
 
 RETRYABLE = (429, 502, 503, 504)
 PAUSES = (1, 2, 4)
@@ -30,11 +32,7 @@ HINTS = {
 
 
 def tls_context(ca_file: Path | None, cert_file: Path | None, key_file: Path | None) -> ssl.SSLContext:
-    try:
-        context = ssl.create_default_context(cafile=ca_file)
-    except OSError as error:
-        raise Problem(f"{ca_file}: can't load certificates in PEM from it: {error.strerror}") from None
-    context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # on from Python 3.13, and refuses CAs that Claude Code accepts
+    context = client_context(ca_file)
     try:
         if cert_file:
             context.load_cert_chain(cert_file, key_file, password="")  # a timer has nobody to ask for one
@@ -57,7 +55,7 @@ class Exporter:
             if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII) or not re.fullmatch(r"[ -~]*", value):
                 raise Problem("OTEL_EXPORTER_OTLP_HEADERS holds a character that an HTTP header can't")
         self._headers = {"User-Agent": f"sweepwatch/{__version__}", **headers, "Content-Type": "application/json"}
-        is_local = urlsplit(self.url).hostname in ("localhost", "127.0.0.1", "::1")
+        is_local = is_loopback(urlsplit(self.url).hostname or "")
         proxies = urllib.request.ProxyHandler({} if is_local else None)
         self._opener = urllib.request.build_opener(proxies, urllib.request.HTTPSHandler(context=tls), _NoRedirects)
 
@@ -93,14 +91,9 @@ class Exporter:
 
 def _logs_url(url: str) -> str:
     try:
-        parts = urlsplit(url)
-        valid = parts.scheme in ("http", "https") and parts.port != 0 and (parts.hostname or "").encode("idna")
-    except ValueError:
-        valid = False
-    if not valid or not re.fullmatch("[!-~]+", url):
-        raise Problem("--report-to must be a URL such as https://sweepwatch.example.com:4318")
-    if parts.username is not None:
-        raise Problem("--report-to must not hold a password. Use --token-file or OTEL_EXPORTER_OTLP_HEADERS")
+        parts = split_url(url, plain=True)
+    except ValueError as mistake:
+        raise Problem(f"--report-to {mistake}") from None
     return parts._replace(path=parts.path.rstrip("/").removesuffix("/v1/logs") + "/v1/logs", fragment="").geturl()
 
 
