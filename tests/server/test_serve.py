@@ -9,7 +9,7 @@ import pytest
 
 from sweepwatch.config import Config
 from sweepwatch.errors import Problem
-from sweepwatch.server.configuring import read_again
+from sweepwatch.server.reloader import read_again
 from tests.lab.otlp import Laptop, together
 from tests.lab.programs import eventually
 from tests.lab.server import sweepwatch

@@ -26,8 +26,8 @@ def hold_warnings(config: Config) -> Iterator[str]:
     """These quote the holds' names and matches, so they must stay out of the server's log."""
     checker = _Checker(config)
     for hold in config.running_holds:
-        yield from (f"hold {hold.name!r}: {fault}" for fault in checker.faults(hold.match))
-        yield from (f"hold {hold.name!r}, under except: {fault}" for fault in checker.faults(hold.exceptions))
+        for where, match in (("", hold.match), (", under except", hold.exceptions)):
+            yield from (f"hold {hold.name!r}{where}: {fault}" for fault in checker.faults(match, by_person=True))
 
 
 class _Checker:
@@ -39,7 +39,11 @@ class _Checker:
         self._headings = [heading for summary in config.inventory_summaries for heading in summary.headings]
         self._values = cache(self._column_values)
 
-    def faults(self, match: Match) -> list[str]:
+    def faults(self, match: Match, by_person: bool = False) -> list[str]:
+        """With `by_person`, as in a hold, an `owner` that is an address also fits whoever is signed in."""
+        owners = match.get("owner", ())
+        if by_person and owners and all("@" in owner for owner in owners) and not self._values("owner"):
+            match = {name: globs for name, globs in match.items() if name != "owner"}
         found = [fault for name, globs in match.items() for fault in self._faults_of_name(name, globs)]
         return found or self._faults_of_combination(match)
 

@@ -104,6 +104,13 @@ class Config:
         groups = [replace(group, policy=replace(last, **self.inheriting.get(group.name, {}))) for group in self.groups]
         return replace(self, groups=groups)
 
+    def still_matched(self, stored: PolicyHistory) -> set[str]:
+        """Return the names that the store goes on matching, though this file may be silent on them."""
+        holds = stored.holds.in_force[-1].items
+        is_silent_on_groups = not self.has_policy and not self.inheriting
+        groups = stored.groups.in_force[-1].items if is_silent_on_groups and stored.groups.versions else ()
+        return PolicyHistory([Version(groups)], holds=[Version(holds)]).matched
+
     @property
     def running_holds(self) -> list[Hold]:
         return [hold for hold in self.holds if not hold.released]

@@ -36,10 +36,10 @@ def read_config(path: Path) -> Config:
         raise Problem("\n".join(messages)) from None
 
 
-def completed(config: Config) -> Config:
+def completed(config: Config, also_matched: Collection[str] = ()) -> Config:
     """Read the configuration's inventory, and add notes on the matches that nothing can satisfy."""
     if config.inventory_exports:
-        columns = config.policies.matched - {*IDENTITY_ATTRIBUTES, "host.id", "host.serial", "owner"}
+        columns = {*config.policies.matched, *also_matched} - {*IDENTITY_ATTRIBUTES, "host.id", "host.serial", "owner"}
         files = [read_inventory(export, columns) for export in config.inventory_exports]
         config = replace(
             config,
