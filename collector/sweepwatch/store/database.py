@@ -52,7 +52,7 @@ class Revisions(NamedTuple):
     inventory_rows: int
     inventory_rows_before: int
     inventory_shrunk_at: float
-    inventory_sizes: str = "{}"
+    inventory_sizes: str
 
 
 def batched(items: Sequence[T], size: int = 500) -> Iterator[Sequence[T]]:

@@ -1,10 +1,12 @@
 """Storing a new export of the inventory. The write lock is held only for what has changed."""
 
+import json
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from sqlalchemy import Connection, select, update
 
+from sweepwatch.config.model import InventorySummary
 from sweepwatch.policy import InventoryLine, InventoryRow, Listing
 from sweepwatch.store import tables
 from sweepwatch.store.configuration.inventory import read_listings, read_with_duplicates
@@ -18,6 +20,12 @@ from sweepwatch.text import counted
 from sweepwatch.times import DAY, FOREVER
 
 SHRUNK_FOR = 7 * DAY
+TOTAL = "the inventory"  # beside the paths of its exports
+
+
+class _Size(NamedTuple):
+    rows: int
+    when_whole: int  # more than `rows` while it is short
 
 
 class Comparison(NamedTuple):
@@ -26,12 +34,15 @@ class Comparison(NamedTuple):
     lines: Mapping[str, InventoryLine]  # by the id of their rows
     stored: Mapping[str, Sequence[Listing]]
     changed: Mapping[str, InventoryRow | None]  # None for a row that has left
+    sizes: Mapping[str, int]  # by each export's path
 
     def listed_before(self, id: str) -> InventoryRow | None:
         return self.stored[id][-1].row if id in self.stored else None
 
 
-def compare_inventory(database: Database, lines: Sequence[InventoryLine]) -> Comparison:
+def compare_inventory(
+    database: Database, lines: Sequence[InventoryLine], exports: Sequence[InventorySummary] = ()
+) -> Comparison:
     """Work out what an export changes. This is slow, so the caller should not hold the write lock."""
     details = tables.inventory_details.c
     with database.reading() as connection:
@@ -40,7 +51,7 @@ def compare_inventory(database: Database, lines: Sequence[InventoryLine]) -> Com
     lines_by_id = identify(lines, stored, checked_in_at)
     rows: dict[str, InventoryRow | None] = dict.fromkeys(stored) | {id: line.row for id, line in lines_by_id.items()}
     changed = {id: row for id, row in rows.items() if id not in stored or stored[id][-1].row != row}
-    return Comparison(lines_by_id, stored, changed)
+    return Comparison(lines_by_id, stored, changed, {str(export.path.absolute()): export.rows for export in exports})
 
 
 def describe_changes(comparison: Comparison) -> str:
@@ -70,7 +81,7 @@ def save_inventory(connection: Connection, comparison: Comparison, began: bool, 
     with Link(connection) as link:
         link.insert(tables.inventory, versions)
     _make_due(connection, comparison, began, now)
-    return _note_size(connection, len(comparison.lines), now)
+    return _note_sizes(connection, {**comparison.sizes, TOTAL: len(comparison.lines)}, now)
 
 
 def _make_due(connection: Connection, comparison: Comparison, began: bool, now: float) -> None:
@@ -100,20 +111,40 @@ def families_near(connection: Connection, rows: Collection[InventoryRow | None])
 
 
 def inventory_shrunk(state: Revisions, now: float) -> bool:
-    """Tell whether the inventory has lately lost over half of its rows, and they are not back."""
-    return state.inventory_rows * 2 < state.inventory_rows_before and now < state.inventory_shrunk_at + SHRUNK_FOR
+    """Tell whether the inventory or one of its exports has lately come back short, and its rows are not back."""
+    return now < state.inventory_shrunk_at + SHRUNK_FOR
 
 
-def _note_size(connection: Connection, size: int, now: float) -> list[str]:
-    """Store the new size, and return a warning if over half of the rows are gone."""
+def _is_short(rows: int, before: int) -> bool:
+    """Tell whether more rows have gone than a fleet loses in a night. A small one can lose a larger share."""
+    lost = before - rows
+    return lost > before / 2 or lost > max(before / 5, 10)
+
+
+def _note_sizes(connection: Connection, rows_by_name: Mapping[str, int], now: float) -> list[str]:
+    """Store the size of each export and of the TOTAL, and return a warning for each that is short."""
     state = revisions(connection)
-    if inventory_shrunk(state, now):  # a second short export is still compared with the last whole one
-        before, since = state.inventory_rows_before, state.inventory_shrunk_at
-    else:
-        before, since = state.inventory_rows, now
-    sizes = {"inventory_rows": size, "inventory_rows_before": before, "inventory_shrunk_at": since}
-    connection.execute(update(tables.state), sizes)
-    if size * 2 >= before:
-        return []
-    question = "Was the export cut off?" if size else "The configuration names none."
-    return [f"the inventory has {size:,} rows, down from {before:,}. {question}"]
+    was_short = inventory_shrunk(state, now)
+    stored = {name: _Size(*size) for name, size in json.loads(state.inventory_sizes).items()}
+    stored[TOTAL] = _Size(state.inventory_rows, state.inventory_rows_before)
+
+    sizes = {}
+    for name, rows in rows_by_name.items():
+        last = stored.get(name, _Size(0, 0))
+        before = last.when_whole if was_short else last.rows  # a second short export must not hide the first
+        sizes[name] = _Size(rows, before if _is_short(rows, before) else rows)
+    total = sizes.pop(TOTAL)
+    short = {name: size for name, size in sizes.items() if size.rows < size.when_whole}
+    if not short and total.rows < total.when_whole:
+        short = {TOTAL: total}
+
+    since = state.inventory_shrunk_at if was_short else now
+    columns = {"inventory_rows": total.rows, "inventory_rows_before": total.when_whole}
+    connection.execute(
+        update(tables.state),
+        {**columns, "inventory_sizes": to_json(sizes), "inventory_shrunk_at": since if short else 0},
+    )
+    question = "Was the export cut off?" if total.rows else "The configuration names none."
+    return [
+        f"{name} has {counted(rows, 'row')}, down from {whole:,}. {question}" for name, (rows, whole) in short.items()
+    ]
