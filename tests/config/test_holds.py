@@ -2,6 +2,7 @@
 
 import pytest
 
+from sweepwatch.errors import Problem
 from sweepwatch.formats.config_text import describe
 from tests.lab.server import sweepwatch
 from tests.lab.story import config
@@ -29,9 +30,26 @@ def test_it_says_when_nobody_or_everybody_would_hear_of_a_hold(more, cautions):
     assert all(caution in line for caution, line in zip(cautions, indented, strict=True))
 
 
-def test_a_group_with_preserve_is_pointed_to_holds():
+def test_a_group_with_preserve_is_not_called_a_hold():
     described = "\n".join(describe(config("groups: [{name: legal, match: {team: legal}, policy: {preserve: true}}]")))
-    assert ("only watches for losses" in described, "use holds" in described) == (True, True)
+    assert ("only watches for losses" in described, "hold" in described.lower()) == (True, False)
+
+
+def test_a_released_hold_is_described_by_its_reason_alone():
+    loaded = config(HOLD.replace("1825", "1825, released: settled") + "inventory: m", m="host,owner\nmac,tam\n")
+    assert [line for line in describe(loaded) if "case-9" in line] == ["Hold case-9 is released: settled"]
+    assert loaded.hold_notes == []
+
+
+@pytest.mark.parametrize("word", ["false", "No", "off", "true", "none", "0"])
+def test_a_switch_does_not_release_a_hold(word):
+    with pytest.raises(Problem, match="must say why the hold has ended"):
+        config(HOLD.replace("1825", f"1825, released: {word}"))
+
+
+@pytest.mark.parametrize("nothing", ["", "null", "~", "''"])
+def test_nor_does_a_blank(nothing):
+    assert config(HOLD.replace("1825", f"1825, released: {nothing} ")).holds[0].released is None
 
 
 @pytest.mark.slow

@@ -7,6 +7,7 @@ configuration have changed.
 import math
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from operator import itemgetter
 
 from sweepwatch.identity import Installation
@@ -99,6 +100,8 @@ class Membership:
         self._matched = labels
         own, of_relatives = self.description.labels_for_holds(), labels[1:]
         self.group = self._policies.group_or_preserving(self.labels, own, now, of_relatives)
+        if self._installation and self._installation.is_cloud_session:
+            self.group = replace(self.group, ephemeral=True)
         if not self.past_groups or self.past_groups[-1][1] != self.group.name:
             self.past_groups.append((now, self.group.name))
         self.holds.update(self._policies.holds, own, of_relatives, self.group.policy, now, self._labels_of_sharers)
