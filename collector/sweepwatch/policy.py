@@ -3,14 +3,15 @@
 import fnmatch
 import re
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, Literal, NamedTuple, TypeVar
 
 from sweepwatch.text import in_days
 
 DEFAULT_GROUP = "default"
+PERSON = ("owner", "user.email")  # to a hold and to an erasure, both name the same person
 T = TypeVar("T")
 
 # Attribute name -> globs, any of which may match. Letter case plays no part.
@@ -104,12 +105,25 @@ class Hold:
     min_period_days: int
     exceptions: Match = field(default_factory=dict)  # the key `except`
     released: str | None = None  # why it has ended
+    left_out: bool = field(default=False, compare=False)  # of the file that was loaded last
+
+    def fits(self, labels: Labels) -> bool:
+        return matches(self.match, as_one_person(labels))
 
     def excepts(self, labels: Labels) -> bool:
         return bool(self.exceptions) and matches(self.exceptions, labels)
 
     def covers(self, labels: Labels) -> bool:
-        return matches(self.match, labels) and not self.excepts(labels)
+        return self.fits(labels) and not self.excepts(labels)
+
+
+class HoldChange(NamedTuple):
+    """A decision about a hold. A released one has no text if format 0004 ended it by leaving it out."""
+
+    at: float
+    kind: Literal["placed", "changed", "released"]
+    hold: Hold
+    before: Hold | None = None
 
 
 class Version(NamedTuple, Generic[T]):
@@ -200,9 +214,19 @@ class PolicyHistory:
     ) -> None:
         self.groups = Versions(policies, ungoverned)
         self.waivers = Versions(waivers, ())
-        self.holds = Versions(holds, ())
+        self.holds = Versions([version._replace(items=unreleased(version.items)) for version in holds], ())
+        self.hold_changes = list(_hold_changes(Versions(holds, ())))  # oldest first
         self.ungoverned = ungoverned
         self.changes = sorted({*self.groups.changes, *self.waivers.changes, *self.holds.changes})
+
+    @property
+    def present_holds(self) -> Sequence[Hold]:
+        """The holds in force by the last decision, whatever the clock says."""
+        return self.holds.in_force[-1].items
+
+    def hold_changes_at(self, when: float) -> dict[str, HoldChange]:
+        """Return the decisions of exactly that moment, by the hold's name."""
+        return {change.hold.name: change for change in self.hold_changes if change.at == when}
 
     @property
     def matched(self) -> set[str]:
@@ -225,10 +249,33 @@ class PolicyHistory:
     def group_or_preserving(
         self, labels: Labels, labels_for_holds: Sequence[Labels], when: float, relatives: Sequence[Labels] = ()
     ) -> Group:
-        """Return the group of these labels. But one that preserves is a hold, so any of the other labels will do."""
+        """Return the group of these labels, unless one that preserves fits the others, such as a row that has gone."""
         group = self.group(labels, when, relatives)
         others = [self.group(other, when) for other in labels_for_holds if other != labels]
         return next((candidate for candidate in (group, *others) if candidate.policy.preserve), group)
+
+
+def unreleased(holds: Sequence[Hold]) -> tuple[Hold, ...]:
+    return tuple(hold for hold in holds if not hold.released)
+
+
+def _hold_changes(versions: Versions[Hold]) -> Iterator[HoldChange]:
+    in_force: dict[str, Hold] = {}
+    for version in versions.in_force:
+        earlier, in_force = in_force, {hold.name: hold for hold in unreleased(version.items)}
+        for name, hold in in_force.items():
+            if hold != earlier.get(name):
+                yield HoldChange(version.starts, "changed" if name in earlier else "placed", hold, earlier.get(name))
+        listed = {hold.name: hold for hold in version.items}
+        for name, before in earlier.items():
+            if name not in in_force:
+                yield HoldChange(version.starts, "released", listed.get(name, before), before)
+
+
+def as_one_person(labels: Labels) -> Labels:
+    """Return labels in which `owner` and `user.email` each have the inventory's owner and the signed-in address."""
+    people = [person for name in PERSON for person in labels.get(name, ())]
+    return {**labels, **dict.fromkeys(PERSON, people)}
 
 
 def policy_of(groups: Sequence[Group], name: str | None) -> Policy:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from hashlib import sha256
+from statistics import median_high
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, select, update
@@ -9,6 +10,7 @@ from sqlalchemy import Connection, select, update
 from sweepwatch.config import Config
 from sweepwatch.policy import Hold, InventoryLine, PolicyHistory, Version, Waiver
 from sweepwatch.store import tables
+from sweepwatch.store.configuration.holds import disagree, last_holds, next_holds
 from sweepwatch.store.configuration.inventory_details import save_details
 from sweepwatch.store.configuration.inventory_import import (
     Comparison,
@@ -23,15 +25,16 @@ from sweepwatch.store.judging.queue import CLOCK_SLACK, enqueue, make_all_due, n
 from sweepwatch.times import FOREVER, iso, start_of_day
 
 UNFINISHED = "unfinished"  # the inventory's digest until its details are stored, so that the next load stores them
+WITNESSES = 3  # how many machines are asked for the time
 
 
 class Parts(NamedTuple):
-    """What a file says, in the parts that are stored. `policy` and `holds` are None where it is silent on them."""
+    """What a file says, in the parts that are stored. `policy` is None if it is silent on that."""
 
     policy: tuple[object, float | None] | None
     waivers: tuple[Waiver, ...]
     inventory: str
-    holds: tuple[Hold, ...] | None
+    holds: tuple[Hold, ...]
 
     @classmethod
     def of(cls, config: Config) -> "Parts":
@@ -39,17 +42,15 @@ class Parts(NamedTuple):
         policy = (tuple(config.groups), config.effective_from) if config.has_policy or has_groups else None
         lines = config.inventory_lines
         inventory = sha256(to_json(lines).encode()).hexdigest() if lines else ""
-        holds = tuple(config.holds) if config.has_holds_key or config.has_policy else None
-        return cls(policy, tuple(config.waivers), inventory, holds)
+        return cls(policy, tuple(config.waivers), inventory, tuple(config.holds))
 
     def superseded(self, policies: PolicyHistory, state: Revisions) -> list[str]:
         """Return the names of the parts of which the store holds another version."""
         groups, waivers = policies.groups.versions, policies.waivers.versions
-        holds = policies.holds.versions
         differs = {
             "policy": self.policy and groups and self.policy != (groups[-1].items, groups[-1].effective_from),
             "waivers": self.waivers != (waivers[-1].items if waivers else ()),
-            "holds": self.holds is not None and self.holds != (holds[-1].items if holds else ()),
+            "holds": disagree(self.holds, policies.present_holds),
             "inventory": state.inventory_digest not in (self.inventory, UNFINISHED),
         }
         return [name for name, different in differs.items() if different]
@@ -94,12 +95,18 @@ def _commit(
     stored = read_versions(connection)
     has_served = connection.scalar(select(tables.uptime.c.run).limit(1)) is not None
     began = has_served or any(stored.values())  # if not, this first configuration covers the past too
-    if not (loaded and loaded.policy == parts.policy) or _from_the_future(stored["policy"], now):
-        warnings += _save_policy(connection, config, stored, now)
-    if not (loaded and loaded.waivers == parts.waivers) or _from_the_future(stored["waivers"], now):
-        _save_waivers(connection, parts.waivers, stored["waivers"], began, now)
-    if not (loaded and loaded.holds == parts.holds) or _from_the_future(stored["holds"], now):
-        warnings += _save_holds(connection, parts.holds, stored["holds"], began, now)
+    misdated = _misdated(connection, stored, now)
+    if not (loaded and loaded.policy == parts.policy) or "policy" in misdated:
+        warnings += _save_policy(connection, config, stored, misdated, now)
+    if not (loaded and loaded.waivers == parts.waivers) or "waivers" in misdated:
+        _save_waivers(connection, parts.waivers, stored["waivers"], "waivers" in misdated, began, now)
+    holds = next_holds(parts.holds, loaded.holds if loaded else None, stored["holds"])
+    if holds is None and "holds" in misdated:
+        holds = tuple(stored["holds"][-1].items)
+    if holds is not None:
+        _save_holds(connection, holds, stored["holds"], "holds" in misdated, began, now)
+    if {hold.name for hold in last_holds(stored["holds"])} - {hold.name for hold in parts.holds}:
+        warnings.append("the configuration leaves out a stored hold, which stays in force until it is `released`")
     had_waivers = bool(stored["waivers"] and stored["waivers"][-1].items)
     if had_waivers and not (loaded or parts.waivers):
         warnings.append("the configuration has no waivers, so the stored ones end now")
@@ -122,16 +129,24 @@ def finish_config(database: Database, committed: Committed, now: float) -> list[
     return [f"another replica has stored a different {part}, which stays in force" for part in behind]
 
 
-def _from_the_future(versions: Sequence[Version[Any]], now: float) -> bool:
-    """Tell whether a wrong clock dated the last version. It must then be stored again, or it would not hold yet."""
-    if len(versions) < 2:
-        return False  # the first covers all time
-    last = versions[-1]
-    return last.starts == last.loaded_at and last.loaded_at > now + CLOCK_SLACK
+def _fleet_time(connection: Connection) -> float:
+    """Return a time that has surely come, whatever this host's clock says: machines have sent evidence of it."""
+    last_at = tables.senders.c.last_at
+    return median_high(connection.scalars(select(last_at).order_by(last_at.desc()).limit(WITNESSES)).all() or [0])
+
+
+def _misdated(connection: Connection, stored: Mapping[str, Sequence[Version[Any]]], now: float) -> set[str]:
+    """Return the kinds whose last version was dated by a clock that was ahead, and so must be stored again.
+
+    If machines have sent evidence from after `now`, it is the present clock that is behind, and the dates stand.
+    """
+    last = {kind: versions[-1] for kind, versions in stored.items() if len(versions) > 1}  # a first covers all time
+    ahead = {kind for kind, version in last.items() if version.starts == version.loaded_at > now + CLOCK_SLACK}
+    return ahead if ahead and _fleet_time(connection) <= now + CLOCK_SLACK else set()
 
 
 def _save_policy(
-    connection: Connection, config: Config, stored: Mapping[str, Sequence[Version[Any]]], now: float
+    connection: Connection, config: Config, stored: Mapping[str, Sequence[Version[Any]]], misdated: set[str], now: float
 ) -> list[str]:
     """Store the policy and the groups if they have changed, and return warnings."""
     kind = "policy" if config.has_policy or stored["policy"] else "groups"
@@ -140,7 +155,7 @@ def _save_policy(
     new = Version(tuple(config.groups), now, config.effective_from)
     same = [version for version in stored[kind] if version._replace(loaded_at=now) == new]
     is_unchanged = bool(same) and same[-1] is stored[kind][-1]
-    if is_unchanged and not _from_the_future(stored[kind], now):
+    if is_unchanged and kind not in misdated:
         return []
     add_versions(connection, kind, len(stored[kind]), [new])
     covers_the_past = kind == "groups" or (not stored[kind] and new.effective_from is None)
@@ -161,25 +176,35 @@ def _add_version(connection: Connection, kind: str, version: Version[Any], numbe
 
 
 def _save_holds(
-    connection: Connection, holds: tuple[Hold, ...] | None, stored: Sequence[Version[Hold]], began: bool, now: float
-) -> list[str]:
-    """Store the holds if they have changed, and return warnings. A start without a configuration releases nobody."""
-    before = stored[-1].items if stored else ()
-    if holds is None:
-        return ["the configuration has no policy and no `holds`, so the stored holds stay in force"] if before else []
-    if holds == before and not _from_the_future(stored, now):
-        return []
-    _add_version(connection, "holds", Version(holds, now), len(stored), began)
-    make_all_due(connection, revisions(connection), now, rebuild=not began)
-    return []
+    connection: Connection,
+    holds: tuple[Hold, ...],
+    stored: Sequence[Version[Hold]],
+    is_misdated: bool,
+    began: bool,
+    now: float,
+) -> None:
+    """Store the next version of the holds. A clock that is behind neither backdates it nor undoes the one before."""
+    at = max(now, _fleet_time(connection)) if began else now
+    if len(stored) > 1 and not is_misdated:
+        at = max(at, stored[-1].loaded_at + 0.001)
+    _add_version(connection, "holds", Version(holds, at), len(stored), began)
+    if holds == last_holds(stored) and not is_misdated:  # a hold was only left out, or put back
+        note_change(connection)
+    else:
+        make_all_due(connection, revisions(connection), now, rebuild=not began)
 
 
 def _save_waivers(
-    connection: Connection, waivers: tuple[Waiver, ...], stored: Sequence[Version[Waiver]], began: bool, now: float
+    connection: Connection,
+    waivers: tuple[Waiver, ...],
+    stored: Sequence[Version[Waiver]],
+    is_misdated: bool,
+    began: bool,
+    now: float,
 ) -> None:
     """Store the waivers if they have changed, and queue each family that has an open finding."""
     before = stored[-1].items if stored else ()
-    if waivers == before and not _from_the_future(stored, now):
+    if waivers == before and not is_misdated:
         return
     _add_version(connection, "waivers", Version(waivers, now), len(stored), began)
     if not began:
