@@ -25,6 +25,7 @@ from sweepwatch.store.judging.queue import CLOCK_SLACK, enqueue, make_all_due, n
 from sweepwatch.times import FOREVER, iso, start_of_day
 
 UNFINISHED = "unfinished"  # the inventory's digest until its details are stored, so that the next load stores them
+POLICY_STAYS = "the configuration has no policy, so the last stored one stays in force"
 WITNESSES = 3  # how many machines are asked for the time
 
 
@@ -77,6 +78,8 @@ def commit_config(database: Database, config: Config, now: float, loaded: Parts 
     `loaded` is what this process loaded before. A part that is still the same is not stored again, or a replica with
     an old file would undo another's change.
     """
+    with database.transaction() as connection:
+        config = config.over(read_policies(connection))
     parts = Parts.of(config)
     inventory_is_as_loaded = loaded is not None and loaded.inventory == parts.inventory
     while True:  # until no other change of configuration comes between the comparison and the lock
@@ -151,7 +154,7 @@ def _save_policy(
     """Store the policy and the groups if they have changed, and return warnings."""
     kind = "policy" if config.has_policy or stored["policy"] else "groups"
     if stored["policy"] and not config.has_policy and len(config.groups) == 1:
-        return ["the configuration has no policy, so the last stored one stays in force"]
+        return [POLICY_STAYS]
     new = Version(tuple(config.groups), now, config.effective_from)
     same = [version for version in stored[kind] if version._replace(loaded_at=now) == new]
     is_unchanged = bool(same) and same[-1] is stored[kind][-1]
@@ -163,7 +166,7 @@ def _save_policy(
     make_all_due(connection, revisions(connection), now, rebuild=covers_the_past or is_backdated)
     if same and not is_unchanged:
         return [f"this puts back the policy that was loaded at {iso(same[-1].loaded_at)}"]
-    return []
+    return [POLICY_STAYS] if stored["policy"] and config.inheriting else []
 
 
 def _add_version(connection: Connection, kind: str, version: Version[Any], number: int, began: bool) -> None:

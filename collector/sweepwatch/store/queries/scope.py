@@ -13,12 +13,12 @@ A test fails if another query names one of these tables itself.
 
 from collections.abc import Sequence
 
-from sqlalchemy import Column, Connection, FromClause, Table, exists, false, func, select
+from sqlalchemy import Column, ColumnElement, Connection, FromClause, Table, exists, false, func, select
 
 from sweepwatch.store import tables
 from sweepwatch.store.queries.history import History, histories
 from sweepwatch.times import FOREVER
-from sweepwatch.verdicts import Interval, State
+from sweepwatch.verdicts import LOST_CONTACT_RULE, Interval, Reason, State
 
 _installations, _statuses, _findings, _holds = (
     table.c for table in (tables.installations, tables.statuses, tables.findings, tables.holds)
@@ -103,11 +103,27 @@ def _outside(interval: Interval[State], start: float, end: float) -> list[Interv
     return [part for part in (before, after) if part.since < part.until]
 
 
-def count_hold_findings(connection: Connection) -> dict[tuple[str, str], int]:
-    """Count the hidden machines' unwaived findings, by rule and severity. Any reader may know that much."""
+def is_waiting(findings: FromClause, opened_after: float) -> ColumnElement[bool]:
+    """Choose the findings that the sweep of a session under way may still close."""
+    return findings.c.awaits_sweep & (findings.c.opened > opened_after)
+
+
+def count_hold_findings(connection: Connection, waiting_after: float = FOREVER) -> dict[tuple[str, str], int]:
+    """Count the hidden machines' unwaived findings, by rule and severity. Any reader may know that much.
+
+    A lost machine counts as a finding. One that opened after `waiting_after` and waits for a sweep does not.
+    """
     is_hidden = exists().where(
         _installations.family == _findings.family, _installations.id == _findings.installation, _installations.hidden
     )
+    is_due = (_findings.until == FOREVER) & ~_findings.waived & ~is_waiting(tables.findings, waiting_after)
     query = select(_findings.rule, _findings.severity, func.count()).group_by(_findings.rule, _findings.severity)
-    rows = connection.execute(query.where(_findings.until == FOREVER, ~_findings.waived, is_hidden))
-    return {(rule, severity): count for rule, severity, count in rows}
+    counts = {(rule, severity): count for rule, severity, count in connection.execute(query.where(is_due, is_hidden))}
+    if lost := connection.scalar(select(func.count()).where(_installations.hidden, _installations.lost)):
+        counts[LOST_CONTACT_RULE, "warning"] = lost
+    return counts
+
+
+def count_unjudged(connection: Connection) -> int:
+    """Count the installations that could not be judged. That includes the hidden, as most are while a hold exists."""
+    return connection.execute(select(func.count()).where(_installations.reason == Reason.INTERNAL_ERROR)).scalar_one()
