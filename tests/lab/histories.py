@@ -43,7 +43,7 @@ def configuration(case, now, folder):
         listed = re.sub(r"{(\d+)s}", lambda days: str(int(now - int(days[1]) * DAY)), listed)
         (folder / "machines.csv").write_text(listed, "utf-8")
         config = {**config, "inventory": str(folder / "machines.csv")}
-    return json.dumps(config)
+    return json.dumps(config, default=str)
 
 
 def _fits(installation, pattern):

@@ -284,7 +284,7 @@ def test_trouble_with_the_configuration_shows(page, serve, tmp_path):
     assert notices() == []
     inventory.write_text("host\na\n")
     assert first.reload()
-    shrunk = "The inventory shrank from 5 to 1 row"
+    shrunk = "The inventory lost many rows at once"
     assert notices() == [shrunk]
     serve(config % 30, db=first.db)
     eventually(lambda: notices() == ["This server's configuration is superseded.", shrunk])

@@ -20,6 +20,7 @@ from sweepwatch.reports.trace import trace
 from sweepwatch.rules import RULES
 from sweepwatch.store.configuration.inventory import read_details
 from sweepwatch.store.configuration.inventory_import import inventory_shrunk
+from sweepwatch.store.configuration.unsent import unsent_attributes
 from sweepwatch.store.database import revisions
 from sweepwatch.store.queries import listing, overview
 from sweepwatch.store.queries import machine as machine_queries
@@ -111,12 +112,16 @@ def _summary(context: ViewContext, group_name: str, tallies: list[overview.Tally
         for group in shown_groups
     }
     expecting_members = [group for group in shown_groups if group.match and not group.ephemeral]
+    unsent = unsent_attributes(scope, shown_groups, () if group_name else context.holds)
+    explained = {match.name for match in unsent if match.kind == "group"}
+    expecting_members = [group for group in expecting_members if group.name not in explained]
     oldest = overview.oldest_text(scope, group_name)
     hold_rows = figures.hold_rows(context.holds, overview.hold_counts(scope, group_name))
     return {
         "shown_groups": shown_groups,
         "by_group": by_group,
         "empty_groups": [group for group in expecting_members if not by_group[group.name].size],
+        "unsent": unsent,
         "gateway": _gateway(context, tallies),
         "chart": figures.Chart(days, overview.statuses_by_day(scope, days, group_name)),
         "causes": overview.leading_causes(scope, group_name),

@@ -26,6 +26,7 @@ def upgrade() -> None:
     op.add_column("installations", sa.Column("lost", sa.Boolean, nullable=False, server_default=sa.false()))
     op.add_column("installations", sa.Column("files_past_cutoff", sa.BigInteger))
     op.add_column("installations", sa.Column("sweep_errors", sa.BigInteger))
+    op.add_column("senders", sa.Column("gateway", sa.Boolean, nullable=False, server_default=sa.false()))
     op.add_column("statuses", sa.Column("management", sa.Text))
     op.add_column("findings", sa.Column("awaits_sweep", sa.Boolean, nullable=False, server_default=sa.false()))
     for table, indexes in INDEXES.items():
