@@ -65,6 +65,7 @@ senders = Table(
     _required("sweeps", BigInteger),
     _optional("joins", BigInteger),
     _optional("joined_at", Double),
+    _required("gateway", Boolean),  # its id is a person's, who signed in to the vendor's gateway
     _required("salt", Text),
     *(_optional(name, BigInteger) for name in LOOKUPS),
     PrimaryKeyConstraint("number"),
