@@ -37,7 +37,7 @@ POSIX_FILES = (
 )
 WINDOWS_FILES = (
     rf"python\.exe|(python{TAG}|vcruntime140|vcruntime140_1|zlib)\.dll|DLLs/(?!{UNUSED_EXTENSION}).*\.pyd"
-    r"|Library/bin/(ffi-8|lib(crypto|ssl|expat|mpdec)[\w-]*)\.dll"
+    r"|Library/bin/(ffi-8|lib(crypto|ssl|expat|mpdec)[\w-]*)\.dll|Library/ssl/cacert\.pem"
 )
 
 
@@ -85,7 +85,7 @@ def add_python(system: str, stage: Path, cache: Path, compiler: Path) -> None:
     with tempfile.TemporaryDirectory() as modules:
         for package, folder, name in package_files(fetch_python(system, cache)):
             if re.fullmatch(binaries, name):
-                copy(folder / name, home / name.replace("Library/bin", "DLLs"))
+                copy(folder / name, home / name.replace("Library/bin", "DLLs").removeprefix("Library/ssl/"))
                 shutil.copytree(folder / "info/licenses", stage / "licenses" / package, dirs_exist_ok=True)
             elif module := re.fullmatch(rf"{modules_folder}(?!{UNUSED_MODULE})(.*\.py)", name):
                 copy(folder / name, Path(modules, module[1]))

@@ -15,11 +15,17 @@ ROOT = Path(__file__).resolve().parents[1]
 LIBRARIES = ("click", "rich", "pyyaml", "python-dateutil", "voluptuous", "prometheus_client")
 SERVER_ONLY = ("judge", "receiver", "reports", "server", "store", "templates", "web")
 MAIN = """\
+import os
 import sys
 
 if sys.version_info < (3, 11):
     sys.stderr.write("sweepwatch: the scan needs Python 3.11 or later\\n")
     sys.exit(2)
+
+# Windows fetches a root only when its own TLS needs it, so the archive brings some. Python adds them to the system's.
+roots = os.path.join(sys.prefix, "cacert.pem")
+if os.path.exists(roots):
+    os.environ.setdefault("SSL_CERT_FILE", roots)
 
 from sweepwatch.cli import main
 

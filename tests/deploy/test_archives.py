@@ -2,6 +2,7 @@
 
 import hashlib
 import plistlib
+import ssl
 import struct
 
 import pytest
@@ -24,6 +25,12 @@ def test_each_archive_is_small_and_has_its_checksum_and_licences(system, tmp_pat
     output("sha256sum", "--check", f"{archive.name}.sha256", cwd=archive.parent)
     licences = archives.unpack(system, tmp_path) / "licenses"
     assert {"python", "openssl", "click", "pyyaml"} <= {it.name.rpartition("-")[0] for it in licences.iterdir()}
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_each_archive_brings_the_public_roots(system, tmp_path):
+    (roots,) = archives.unpack(system, tmp_path).rglob("cacert.pem")
+    assert ssl.create_default_context(cafile=roots).cert_store_stats()["x509_ca"] > 100
 
 
 def load_commands(data, wanted):

@@ -85,6 +85,20 @@ def test_a_session_and_its_hooks_scan_are_one_installation(windows, server, tmp_
     assert found == [("laptop-01", "legal", "passing")]
 
 
+def test_the_scanner_trusts_the_roots_in_its_archive_though_windows_has_not_fetched_them(windows, server, tmp_path):
+    windows.put("users/dev/.claude/projects/app/a.jsonl", record())
+    report = (SCANNER, "--report-to", URL, "--token-file", windows.path(windows.put("token", "secret")))
+    assert b"not trusted" in windows.run(*report).stderr
+    roots = windows.c / "Program Files/sweepwatch/python/cacert.pem"
+    shipped = roots.read_bytes()
+    roots.write_bytes(shipped + (tmp_path / "ca.pem").read_bytes())  # no public CA signs for loopback
+    try:
+        assert windows.run(*report).stderr == b""
+    finally:
+        roots.write_bytes(shipped)
+    assert server.settle().installations()[0]["last_scan_at"]
+
+
 def test_the_hooks_scan_outlives_a_brief_session(windows, tmp_path):
     args = ["--endpoint", "http://127.0.0.1:4318", "--period-days", 14, "--scan-hook", SCANNER]
     settings = json.loads(sweepwatch("enroll", *args).stdout)
