@@ -10,12 +10,16 @@ x-confined: &confined
 services:
   # nginx ends TLS, and everything else stays on loopback, whatever compose.env says.
   sweepwatch:
-    environment: {SWEEPWATCH_TLS_CERT: "", SWEEPWATCH_TLS_KEY: "", SWEEPWATCH_TLS_CLIENT_CA: ""}
+    environment:
+      SWEEPWATCH_BEHIND_PROXY: "true"
+      SWEEPWATCH_TLS_CERT: ""
+      SWEEPWATCH_TLS_KEY: ""
+      SWEEPWATCH_TLS_CLIENT_CA: ""
     ports: !override ["127.0.0.1:4317:4317", "127.0.0.1:4318:4318", "127.0.0.1:9478:9478"]
 
   nginx:
     <<: *confined
-    image: nginx:1.28
+    image: nginx:1.30.5
     # So it sees each client's own address, and finds the others on the loopback ports that they publish.
     network_mode: host
     cap_add: [NET_BIND_SERVICE, SETUID, SETGID, CHOWN]
@@ -29,7 +33,7 @@ services:
 
   oauth2-proxy:
     <<: *confined
-    image: quay.io/oauth2-proxy/oauth2-proxy:v7.15.1
+    image: quay.io/oauth2-proxy/oauth2-proxy:v7.15.6
     command: [--config=/etc/oauth2-proxy.cfg]
     env_file: ${STACK_DIR}/oauth2-proxy.env
     environment:

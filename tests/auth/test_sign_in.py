@@ -18,7 +18,7 @@ from tests.lab.provider import Key, Provider
 
 RSA, CURVE = Key("rsa", "RS256"), Key("curve")
 DESK = {"email": "ada@example.com", "groups": ["everyone", "helpdesk"]}
-ADA = Reader("ada@example.com", sees_holds=False)
+ADA = Reader("ada@example.com", sees_holds=False, sign_out_url="/oauth2/sign_out")
 
 
 @pytest.fixture
@@ -135,6 +135,45 @@ def test_a_symmetric_key_that_the_provider_publishes_is_not_used(ask, provider):
     assert ask(CURVE.sign(**DESK)) == ADA
 
 
+@pytest.mark.parametrize("key", [RSA, CURVE], ids=["first key", "later key of another kind"])
+def test_a_token_with_no_key_id_is_tried_on_every_key(ask, key):
+    claims = jwt.decode(key.sign(**DESK), options={"verify_signature": False})
+    assert ask(jwt.encode(claims, key.private, key.algorithm)).name == ADA.name
+    assert "no key" in ask(jwt.encode(claims, Key("other").private, "ES256"))
+
+
+def test_a_key_with_no_id_fits_a_token_that_has_one(ask, provider):
+    provider.answer = 200, json.dumps({"keys": [{name: it for name, it in CURVE.jwk.items() if name != "kid"}]})
+    assert ask(CURVE.sign(**DESK)).name == ADA.name
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        None,
+        "a key",
+        {},
+        {"kty": "AKP", "alg": "ML-DSA-44", "pub": "AA"},
+        {"kty": "RSA", "n": "AA", "e": "AA"},
+        {"kty": "RSA", "n": 5, "e": None},
+        {"kty": "oct"},
+        {**CURVE.jwk, "x": CURVE.jwk["y"]},
+        {**CURVE.jwk, "alg": "none"},
+        {**CURVE.jwk, "alg": ["ES256"]},
+        {**CURVE.jwk, "alg": "ES384"},
+    ],
+)
+def test_one_odd_key_spoils_no_other(ask, provider, odd):
+    provider.answer = 200, json.dumps({"keys": [odd, CURVE.jwk]})
+    assert ask(CURVE.sign(**DESK)).name == ADA.name
+
+
+def test_a_key_whose_private_half_is_published_is_not_used(ask, provider):
+    whole = jwt.get_algorithm_by_name("RS256").to_jwk(RSA.private, as_dict=True)
+    provider.answer = 200, json.dumps({"keys": [whole, CURVE.jwk]})
+    assert ask(RSA.sign(**DESK)) == "no key of the provider signed the JWT"
+
+
 def test_an_unsigned_header_proves_nothing(ask):
     assert ask("kim@example.com", "X-Forwarded-Email") == "no token was given"
 
@@ -150,7 +189,8 @@ def test_an_unsigned_header_proves_nothing(ask):
 def test_a_token_in_a_vendors_shape_counts_only_in_its_header(ask, provider, header, key, issuer, audience, aud):
     ask.gate = Gate({}, SignIn(**provider.settings(header=header, issuer=issuer, audience=audience)))
     token = key.sign(iss=issuer, aud=aud, email="kim@example.com", iat=int(time.time()))
-    assert ask(token, header) == Reader("kim@example.com", sees_holds=True)
+    name, sees_holds, sign_out_url = ask(token, header)
+    assert (name, sees_holds, sign_out_url in ("/oauth2/sign_out", None)) == ("kim@example.com", True, False)
     assert ask(token) == "the token is unknown"
 
 

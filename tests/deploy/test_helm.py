@@ -198,7 +198,7 @@ def test_each_service_selects_one_deployment_and_the_ingress_leads_only_to_nginx
             port["name"] for port in container["ports"]
         }
         programs[service["metadata"]["name"]] = container["name"]
-    assert (len(programs), max(map(len, programs)) <= 63) == (4, True)
+    assert (len(programs), max(map(len, programs)) <= 63) == (5, True)
     paths = [path for ingress in every("Ingress", objects) for path in ingress["spec"]["rules"][0]["http"]["paths"]]
     assert {programs[path["backend"]["service"]["name"]] for path in paths} == {"nginx"}
 
@@ -221,6 +221,27 @@ def test_real_nginx_runs_on_what_the_chart_renders_and_sees_the_client_behind_th
         forwarded = {"X-Forwarded-For": "192.0.2.1, 192.0.2.7"}  # the client wrote the first
         assert fetch(f"http://127.0.0.1:{http_port}/metrics", headers=forwarded).status == 404
         eventually(lambda: " 192.0.2.7 404 " in (tmp_path / "access.log").read_text())
+
+
+def test_nginx_starts_on_the_buffers_that_ingress_nginx_makes_of_the_annotations(tmp_path):
+    """Its release 1.13.0 writes these three directives, with these defaults."""
+    for ingress in every("Ingress", render(*INGRESS)):
+        given = {name.rpartition("/")[2]: value for name, value in ingress["metadata"]["annotations"].items()}
+        size, busy = given.get("proxy-buffer-size", "4k"), given.get("proxy-busy-buffers-size", "8k")
+        port = free_port()
+        buffers = f"proxy_buffer_size {size}; proxy_buffers 4 {size}; proxy_busy_buffers_size {busy};"
+        main = f"events {{}} http {{ include upstreams.conf; access_log off; server {{\nlisten {port}; {buffers} }} }}"
+        with nginx(tmp_path, {"nginx.conf": main, "upstreams.conf": ""}, port):
+            assert fetch(f"http://127.0.0.1:{port}/absent").status == 404
+
+
+def test_the_proxys_images_have_the_published_security_fixes_and_are_those_of_the_compose_stack():
+    pods = [deployment["spec"]["template"]["spec"] for deployment in every("Deployment", render(*INGRESS))]
+    images = {spec["containers"][0]["name"]: spec["containers"][0]["image"] for spec in pods}
+    compose = yaml.safe_load((DEPLOY / "compose/proxy.yaml").read_text().replace("!override", ""))
+    for name, fixed_in in {"nginx": (1, 30, 5), "oauth2-proxy": (7, 15, 6)}.items():
+        assert images[name] == compose["services"][name]["image"]
+        assert tuple(map(int, images[name].rpartition(":")[2].lstrip("v").split("."))) >= fixed_in
 
 
 def test_a_load_balancer_exposes_the_otlp_ports_only():

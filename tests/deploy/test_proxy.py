@@ -5,6 +5,7 @@ import hashlib
 import json
 import re
 import socket
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPSConnection
@@ -29,17 +30,19 @@ PEOPLE = [
     {"sub": "ada", "email": "ada@example.com", "groups": ["helpdesk", *MANY_GROUPS]},
     {"sub": "counsel", "email": "counsel@example.com", "email_verified": True},
     {"sub": "eve", "email": "eve@example.com", "groups": ["everyone"]},
+    {"sub": "from-a-directory", "email": "counsel@example.com", "email_verified": False, "groups": ["helpdesk"]},
+    {"sub": "no-mailbox", "groups": ["helpdesk"]},
+    {"sub": "overflowing", "_claim_names": {"groups": "src1"}, "_claim_sources": {"src1": {"endpoint": "/groups"}}},
 ]
 SENDING = {"Content-Type": JSON, **bearer("write")}
 
 
-@pytest.fixture(scope="module")
-def proxy(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("proxy")
+@contextlib.contextmanager
+def whole_way(folder, provider_flags=(), variables=()):
     (folder / "ingest.tokens").write_text("write")
     (folder / "read.tokens").write_text("read")
     with contextlib.ExitStack() as stack:
-        issuer = stack.enter_context(mock_provider(folder, PEOPLE, "--require-nonce=true"))
+        issuer = stack.enter_context(mock_provider(folder, PEOPLE, "--require-nonce=true", *provider_flags))
         sign_in = {"issuer": issuer, "audience": CLIENT_ID, "jwks_url": f"{issuer}/jwks", "contact": "#it-help"}
         sign_in |= {"readers": ["helpdesk"], "hold_readers": ["counsel@example.com"]}
         config = {
@@ -51,8 +54,14 @@ def proxy(tmp_path_factory):
         stack.callback(server.stop)
         server.send(Laptop("a", "lab-07").sweep(), Laptop("b", "rins-mac").sweep(period_days=1825), token="write")
         server.settle().installations()
-        yield stack.enter_context(Proxy(folder, server, issuer))
+        yield stack.enter_context(Proxy(folder, server, issuer, variables))
     assert "Traceback" not in server.log
+
+
+@pytest.fixture(scope="module")
+def proxy(tmp_path_factory):
+    with whole_way(tmp_path_factory.mktemp("proxy")) as running:
+        yield running
 
 
 @pytest.fixture(scope="module")
@@ -61,16 +70,32 @@ def browser():
         yield playwright.chromium.launch(executable_path=need("chromium", "apt-get install chromium"))
 
 
-def signed_in(browser, proxy, person, path="/"):
-    """Return a new browser's page, and the reply at the end of the sign-in."""
-    page = browser.new_context(ignore_https_errors=True).new_page()
-    page.route(re.compile(r"^(?!https?://127\.0\.0\.1:)"), lambda route: route.abort())  # the provider's style sheet
+def new_browser(browser):
+    context = browser.new_context(ignore_https_errors=True)
+    context.route(re.compile(r"^(?!https?://127\.0\.0\.1:)"), lambda route: route.abort())  # the provider's styles
+    return context
+
+
+def at_provider(context, proxy, path):
+    page = context.new_page()
     page.goto(proxy.url + path)
     assert page.url.startswith(proxy.issuer)
+    return page
+
+
+def press(page, name, role="button"):
+    """Return the reply at which the browser arrives."""
     with page.expect_navigation() as arrival:
-        page.get_by_role("button", name=person, exact=True).first.click()
+        page.get_by_role(role, name=name, exact=True).first.click()
+    return arrival.value
+
+
+def signed_in(browser, proxy, person, path="/"):
+    """Return a new browser's page, and the reply at the end of the sign-in."""
+    page = at_provider(new_browser(browser), proxy, path)
+    reply = press(page, person)
     assert page.url == proxy.url + path
-    return page, arrival.value
+    return page, reply
 
 
 def export(proxy, request, token="write"):
@@ -139,6 +164,67 @@ def test_each_person_sees_what_they_may(browser, proxy):
     assert 'who="counsel@example.com" route=/installations/{id} status=200 sees_holds=true' in proxy.server.log
     assert 'refused who="eve@example.com"' in proxy.server.log
     assert not re.search(f"{held['id']}|rins-mac|case-9|eyJ", proxy.logs + proxy.server.log)
+
+
+@pytest.mark.parametrize("person", ["from-a-directory", "no-mailbox"])
+def test_a_group_lets_in_someone_whose_address_is_unverified_or_missing(browser, proxy, person):
+    page, reply = signed_in(browser, proxy, person)
+    assert (reply.status, "lab-07" in page.content(), "rins-mac" in page.content()) == (200, True, False)
+
+
+def test_someone_whose_groups_overflowed_is_told_so(browser, proxy):
+    page, reply = signed_in(browser, proxy, "overflowing")
+    assert (reply.status, "left out the groups as too many" in page.inner_text("main")) == (403, True)
+
+
+def test_two_links_that_were_opened_while_signed_out_both_arrive(browser, proxy):
+    context, paths = new_browser(browser), ["/?q=lab", "/connect"]
+    pages = [at_provider(context, proxy, path) for path in paths]
+    assert [(press(page, "counsel").status, page.url) for page in pages] == [(200, proxy.url + it) for it in paths]
+
+
+def test_a_sign_in_that_fails_logs_neither_the_search_nor_a_cookie(browser, proxy):
+    context = new_browser(browser)
+    late = at_provider(context, proxy, "/?q=rins-mac")
+    context.clear_cookies()  # as when its CSRF cookie expires
+    press(at_provider(context, proxy, "/"), "counsel")
+    (session,) = context.cookies(proxy.url)
+    assert press(late, "counsel").status == 403
+    at_provider(new_browser(browser), proxy, "/?q=rins-mac//")  # oauth2-proxy won't come back to such an address
+    assert [secret for secret in (session["value"][:40], "rins-mac") if secret in proxy.logs] == []
+    assert all(told in proxy.logs for told in ("CSRF cookie", "A redirect was refused", "OAuthProxy configured"))
+
+
+def test_signing_out_ends_the_session_and_does_not_begin_another(browser, proxy):
+    page, _ = signed_in(browser, proxy, "ada")
+    assert (press(page, "Sign out", "link").status, page.context.cookies(proxy.url)) == (200, [])
+    assert "You are signed out" in page.inner_text("h1")
+    press(page, "Sign in again", "link")
+    assert page.url.startswith(proxy.issuer)
+
+
+def test_a_search_after_the_token_has_expired_leads_through_a_sign_in_to_its_answer(browser, tmp_path):
+    short_lived = ["--token-max-age=5", "--no-refresh-token=true"]
+    with whole_way(tmp_path, short_lived, {"OAUTH2_PROXY_COOKIE_REFRESH": "1s"}) as proxy:
+        page, _ = signed_in(browser, proxy, "counsel")
+        time.sleep(6)
+        page.get_by_role("searchbox").fill("rins")
+        press(page, "Search")
+        assert press(page, "counsel").status == 200
+        assert "rins-mac" in page.inner_text("main")
+
+
+def test_a_token_that_only_sweepwatch_refuses_leads_to_a_new_sign_in(browser, proxy):
+    """So it is when the token has expired, and oauth2-proxy's clock is behind or it has renewed only the session."""
+    page, _ = signed_in(browser, proxy, "counsel")
+    before = proxy.server.config.read_text()
+    assert proxy.server.reload(before.replace(CLIENT_ID, "another"))
+    try:
+        assert page.reload().status == 401
+    finally:
+        assert proxy.server.reload(before)
+    press(page, "Sign in again", "link")
+    assert (press(page, "counsel").status, page.url) == (200, f"{proxy.url}/")
 
 
 def test_nothing_is_read_without_signing_in_and_monitoring_stays_inside(browser, proxy):

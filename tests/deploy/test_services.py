@@ -8,8 +8,8 @@ import sys
 import pytest
 import trustme
 
-from tests.deploy.tools import DEPLOY, output, put, run, serve_variables, start
-from tests.lab.programs import need
+from tests.deploy.tools import DEPLOY, output, put, rooted, run, serve_variables, start
+from tests.lab.programs import ROOT, need
 from tests.lab.server import SWEEPWATCH
 from tests.scanner.builders import Disk
 
@@ -64,6 +64,18 @@ def test_the_server_starts_and_reloads_on_the_units_settings(serve, monkeypatch,
     assert output(*check) == ""
     assert server.reload()
     assert [server.post({}, token=token).status for token in ("old", "new")] == [401, 200]
+
+
+def test_after_the_manuals_move_behind_the_proxy_a_file_with_no_auth_does_not_start(tmp_path):
+    steps = (ROOT / "docs/deploy.md").read_text().partition("## Open it to the internet")[2].splitlines()
+    variables = put(tmp_path, "/etc/sweepwatch/serve.env", (DEPLOY / "systemd/serve.env").read_text().rstrip())
+    output("sh", "-ec", rooted(tmp_path, "\n".join(step for step in steps if step.endswith("/serve.env"))))
+    (tmp_path / "c.yaml").write_text("policy: {period_days: 14}")
+    free = [f"--{flag}=127.0.0.1:0" for flag in ("grpc-listen", "http-listen", "listen")]
+    refused = run(
+        *SWEEPWATCH, "serve", "--config=c.yaml", *free, env=dict(assignments(variables)), cwd=tmp_path, timeout=30
+    )
+    assert (refused.returncode, "--allow-unauthenticated" in refused.stderr) == (2, True)
 
 
 def test_the_textfile_drop_in_can_write_to_the_exporters_own_folder(tmp_path):

@@ -41,6 +41,7 @@ def put(root, path, content):
     file = Path(rooted(root, path))
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_bytes(content.encode() if isinstance(content, str) else content)
+    return file
 
 
 def start(serve, monkeypatch, root, environment, args=(), **options):

@@ -29,7 +29,7 @@ class Key:
 class Provider:
     """Set `answer` to a status and a body in place of the keys, or clear `answering` to make it hang."""
 
-    def __init__(self, *keys):
+    def __init__(self, *keys, tls=None):
         self.keys, self.answer, self.fetches = list(keys), None, 0
         self.answering = threading.Event()
         self.answering.set()
@@ -49,7 +49,9 @@ class Provider:
 
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self._server.handle_error = lambda *_: None  # a client that gave up
-        self.url = f"http://127.0.0.1:{self._server.server_port}/keys"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self._server.server_port}/keys"
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()

@@ -63,10 +63,11 @@ def mock_provider(folder, people, *flags):
 
 
 class Proxy(contextlib.ExitStack):
-    """To `Machine.session` it is a server, whose two OTLP ports are nginx's one."""
+    """To `Machine.session` it is a server, whose two OTLP ports are nginx's one. `variables` are for oauth2-proxy."""
 
-    def __init__(self, folder, server, issuer):
+    def __init__(self, folder, server, issuer, variables=()):
         super().__init__()
+        self.variables = dict(variables)
         self.folder, self.server, self.issuer = folder, server, issuer
         self.port = self.grpc_port = self.http_port = free_port()
         self.url = f"https://127.0.0.1:{self.port}"
@@ -87,7 +88,7 @@ class Proxy(contextlib.ExitStack):
         mine = {"OIDC_ISSUER_URL": self.issuer, "CLIENT_ID": CLIENT_ID, "CLIENT_SECRET": "dummy"}
         mine |= {"REDIRECT_URL": f"{self.url}/oauth2/callback", "COOKIE_SECRET": os.urandom(16).hex()}
         asked_for = re.findall(r"(?m)^OAUTH2_PROXY_(\w+)=", (FILES / "oauth2-proxy.env").read_text())
-        environment = {f"OAUTH2_PROXY_{name}": mine[name] for name in asked_for}
+        environment = {f"OAUTH2_PROXY_{name}": mine[name] for name in asked_for} | self.variables
         program = need("oauth2-proxy", "micromamba create -p DIR -c conda-forge oauth2-proxy")
         command = [program, "--config", folder / "oauth2-proxy.cfg"]
         with contextlib.ExitStack() as started:

@@ -81,6 +81,26 @@ def test_a_403_says_whom_to_ask_and_its_name_stays_text(server):
     assert b"kim@example.com" not in reply.body
 
 
+@pytest.mark.parametrize(
+    ("claims", "why"),
+    [
+        ({"email": "eve@example.com", "groups": ["sales"]}, "address is not listed, and none of the groups is listed"),
+        ({"email": "kim@example.com", "email_verified": False}, "not verified the address, and the provider sent no"),
+        ({"groups": ["sales"]}, "the provider sent no address"),
+        ({"_claim_names": {"groups": "src1"}, "_claim_sources": {"src1": {}}}, "left out the groups as too many"),
+        ({"hasgroups": True}, "left out the groups as too many"),
+    ],
+)
+def test_a_403_says_why_on_the_page_and_in_the_log(server, claims, why):
+    reply, (line,) = read(server, "/", KEY.sign(**claims))
+    assert (reply.status, why in reply.body.decode(), why in line) == (403, True, True)
+
+
+def test_only_someone_who_has_signed_in_is_offered_to_sign_out(server):
+    offered = [b"Sign out" in read(server, "/", token)[0].body for token in (DESK, STRANGER, "scrape-secret")]
+    assert offered == [True, True, False]
+
+
 def test_a_browser_with_an_expired_sign_in_is_not_asked_for_a_password(server):
     reply, _ = read(server, "/", KEY.sign(email="kim@example.com", exp=1))
     assert (reply.status, reply.headers["WWW-Authenticate"].split()[0]) == (401, "Bearer")

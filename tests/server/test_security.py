@@ -82,6 +82,33 @@ def test_listening_beyond_loopback_without_tokens_takes_a_flag(tmp_path, flag, f
     assert "--allow-unauthenticated" in refused.stderr
 
 
+@pytest.mark.parametrize("missing", ["ingest", "read"])
+@pytest.mark.parametrize(
+    ("flags", "setting"), [(["--behind-proxy"], ""), ([], "public_url: https://sweepwatch.example.com")]
+)
+def test_behind_a_proxy_loopback_without_tokens_takes_the_flag_too(serve, tmp_path, flags, setting, missing):
+    (tmp_path / "tokens").write_text("secret")
+    given = "read" if missing == "ingest" else "ingest"
+    config = f"{setting}\nauth: {{{given}_tokens_file: {tmp_path}/tokens}}"
+    (tmp_path / "c.yaml").write_text(config)
+    refused = sweepwatch("serve", *FREE_PORTS, "--config=c.yaml", *flags, cwd=tmp_path, timeout=30)
+    assert (refused.returncode, f"auth.{missing}_tokens_file" in refused.stderr) == (2, True)
+    assert fetch(serve(config, args=[*flags, "--allow-unauthenticated"]).read_url + "/healthz").status == 200
+
+
+def test_a_public_url_on_loopback_is_no_sign_of_a_proxy(serve):
+    server = serve("public_url: http://localhost:9478")
+    assert f"--endpoint {server.http_url} " in server.get("/connect").body.decode()
+
+
+@pytest.mark.parametrize("flags", [[], ["--behind-proxy"]])
+def test_behind_a_proxy_the_connect_page_gives_its_address_and_follows_a_reload(serve, flags):
+    server = serve("public_url: https://old.example.com", args=[*flags, "--allow-unauthenticated"])
+    assert server.reload("public_url: https://sweepwatch.example.com")
+    page = server.get("/connect").body.decode()
+    assert ("--endpoint https://sweepwatch.example.com " in page, "127.0.0.1" in page) == (True, False)
+
+
 def issue(folder):
     """A new CA, whose certificate for the server is now in `folder`."""
     ca = trustme.CA()

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from sweepwatch.auth.keys import Keys
 from sweepwatch.auth.reader import Reader, Unidentified
-from sweepwatch.auth.sign_in import reader_of
+from sweepwatch.auth.sign_in import reader_of, sign_out_url
 from sweepwatch.auth.tokens import basic_token, bearer_token, digest
 from sweepwatch.config.model import SignIn
 
@@ -37,6 +37,10 @@ class Gate:
     def would_take_a_password(self, headers: Mapping[str, str]) -> bool:
         """Say whether a browser should ask for a token. One that came through the sign-in proxy should not."""
         return bool(self._readers) and not self._jwt_in(headers)
+
+    def way_out(self, headers: Mapping[str, str]) -> str | None:
+        """Return the address that ends the proxy's session, if the request came with a JWT."""
+        return sign_out_url(self.sign_in) if self.sign_in and self._jwt_in(headers) else None
 
     def _jwt_in(self, headers: Mapping[str, str]) -> str | None:
         if not self.sign_in:

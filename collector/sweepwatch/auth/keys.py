@@ -5,6 +5,7 @@ import json
 import logging
 import math
 import time
+from typing import Any
 
 import aiohttp
 import jwt
@@ -83,10 +84,20 @@ async def _download(url: str) -> bytes:
 
 def _signing_keys(body: bytes) -> list[jwt.PyJWK]:
     try:
-        published = jwt.PyJWKSet.from_dict(json.loads(body)).keys
-    except (jwt.PyJWTError, ValueError, TypeError, AttributeError, RecursionError):
+        published = list(json.loads(body)["keys"])
+    except (ValueError, TypeError, KeyError, RecursionError):
         raise FetchFailed("the answer is not a set of JSON Web Keys") from None
-    keys = [key for key in published if key.algorithm_name in ALGORITHMS and key.public_key_use != "enc"]
+    keys = [key for key in map(_signing_key, published) if key]
     if not keys:
         raise FetchFailed("the answer has no public key for signatures")
     return keys
+
+
+def _signing_key(published: Any) -> jwt.PyJWK | None:
+    """Return None for a key that is of no use here, which RFC 7517 says to pass over."""
+    try:
+        key = jwt.PyJWK(published)
+    except Exception:  # PyJWT lets the errors of its parsers through, whatever their kind
+        return None
+    is_private = "d" in published
+    return key if key.algorithm_name in ALGORITHMS and key.public_key_use != "enc" and not is_private else None

@@ -6,6 +6,7 @@ from typing import NamedTuple
 class Reader(NamedTuple):
     name: str  # a person's address, or a token's file and line; empty where the server asks for neither
     sees_holds: bool
+    sign_out_url: str | None = None  # for someone who came through a sign-in proxy
 
 
 ORDINARY_READER = Reader("", sees_holds=False)
@@ -16,8 +17,8 @@ class Unidentified(Exception):
 
 
 class NotListed(Exception):
-    """The person has signed in, but is in neither list of readers."""
+    """The person has signed in, but is in neither list of readers. The text says why."""
 
-    def __init__(self, name: str) -> None:
-        super().__init__(name)
-        self.name = name
+    def __init__(self, person: Reader, why: str) -> None:
+        super().__init__(why)
+        self.person = person

@@ -12,6 +12,12 @@ from sweepwatch.config.model import SignIn
 
 Claims = Mapping[str, Any]
 
+# Each proxy is known by the header in which it passes the JWT.
+SIGN_OUT_URLS = {
+    "authorization": "/oauth2/sign_out",
+    "cf-access-jwt-assertion": "/cdn-cgi/access/logout",
+    "x-goog-iap-jwt-assertion": "/?gcp-iap-mode=CLEAR_LOGIN_COOKIE",
+}
 LEEWAY_SECONDS = 60  # for clocks that differ
 # PyJWT's own messages can quote the token.
 REASONS = {
@@ -19,7 +25,6 @@ REASONS = {
     jwt.ImmatureSignatureError: "the JWT is not valid yet, so a clock is wrong",
     jwt.InvalidAudienceError: "the JWT is for another audience",
     jwt.InvalidIssuerError: "the JWT is from another issuer",
-    jwt.InvalidAlgorithmError: "the JWT's algorithm is not that of the provider's key",
     jwt.MissingRequiredClaimError: "the JWT lacks exp, iss or aud",
 }
 
@@ -34,19 +39,23 @@ async def reader_of(token: str, settings: SignIn, keys: Keys) -> Reader:
         raise Unidentified("no cached key signed the JWT, and the provider's keys can't be fetched")
     if claims is None:
         raise Unidentified("no key of the provider signed the JWT")
-    if _is_listed(claims, settings.hold_readers):
-        return Reader(_name(claims), sees_holds=True)
-    if _is_listed(claims, settings.readers):
-        return Reader(_name(claims), sees_holds=False)
-    raise NotListed(_name(claims))
+    sees_holds = _is_listed(claims, settings.hold_readers)
+    person = Reader(_name(claims), sees_holds, sign_out_url(settings))
+    if sees_holds or _is_listed(claims, settings.readers):
+        return person
+    raise NotListed(person, f"{_why_no_address_fits(claims)}, and {_why_no_group_fits(claims)}")
+
+
+def sign_out_url(settings: SignIn) -> str | None:
+    return SIGN_OUT_URLS.get(settings.header.lower())
 
 
 def _verified_claims(token: str, settings: SignIn, keys: Sequence[jwt.PyJWK]) -> Claims | None:
     """Return None if none of the keys signed the token. The key decides the algorithm, never the token."""
     try:
-        key_id = jwt.get_unverified_header(token).get("kid")
+        header = jwt.get_unverified_header(token)
         for key in keys:
-            if key_id not in (None, key.key_id):
+            if not _may_have_signed(key, header):
                 continue
             try:
                 return jwt.decode(
@@ -58,22 +67,46 @@ def _verified_claims(token: str, settings: SignIn, keys: Sequence[jwt.PyJWK]) ->
                     leeway=LEEWAY_SECONDS,
                     options={"require": ["exp", "iss", "aud"]},
                 )
-            except jwt.InvalidSignatureError:
+            except (jwt.InvalidSignatureError, jwt.InvalidKeyError):
                 continue
     except (jwt.PyJWTError, ValueError, RecursionError) as error:
         raise Unidentified(REASONS.get(type(error), "the JWT is malformed")) from None
     return None
 
 
+def _may_have_signed(key: jwt.PyJWK, header: Mapping[str, Any]) -> bool:
+    """The id is optional, in a key as in a token."""
+    ids_differ = key.key_id and header.get("kid") and key.key_id != header["kid"]
+    return key.algorithm_name == header.get("alg") and not ids_differ
+
+
 def _is_listed(claims: Claims, entries: Sequence[str]) -> bool:
     """An entry is one of the person's groups, exactly, or a glob on their verified address, in any letter case."""
-    groups = claims.get("groups")
-    if not isinstance(groups, list):
-        groups = [groups]
-    if any(entry in groups for entry in entries):
+    if any(entry in _groups(claims) for entry in entries):
         return True
     address = _verified_address(claims)
     return address is not None and any(fnmatchcase(_lower(address), _lower(entry)) for entry in entries)
+
+
+def _groups(claims: Claims) -> list[Any]:
+    groups = claims.get("groups") or []
+    return groups if isinstance(groups, list) else [groups]
+
+
+def _why_no_address_fits(claims: Claims) -> str:
+    """This reads the claims alone, so that a refusal tells nothing of who is listed."""
+    if _verified_address(claims):
+        return "the address is not listed"
+    return "the provider has not verified the address" if claims.get("email") else "the provider sent no address"
+
+
+def _why_no_group_fits(claims: Claims) -> str:
+    if _groups(claims):
+        return "none of the groups is listed"
+    held_back = claims.get("_claim_names")  # Entra sends this, or hasgroups, in place of over 200 groups
+    if claims.get("hasgroups") or (isinstance(held_back, dict) and "groups" in held_back):
+        return "the provider left out the groups as too many. It must send only those assigned to this application"
+    return "the provider sent no groups"
 
 
 def _lower(text: str) -> bytes:

@@ -50,7 +50,8 @@ def _parse_address(value: str | Address) -> Address:
 @_option("--tls-key", "Its private key.", type=options.FILE)
 @_option("--tls-client-ca", "Require client certificates from this CA on the OTLP ports.", type=options.FILE)
 @_option("--read-tls/--no-read-tls", "Whether --listen uses the certificate too.", default=True)
-@_option("--allow-unauthenticated", "Listen beyond loopback without tokens.", is_flag=True)
+@_option("--behind-proxy", "A proxy opens the ports to others, and machines send to public_url.", is_flag=True)
+@_option("--allow-unauthenticated", "Serve without tokens beyond loopback, or behind a proxy.", is_flag=True)
 def command(**flags: Any) -> None:
     """Receive OTLP, judge the fleet, and serve the verdicts.
 
@@ -65,7 +66,7 @@ def command(**flags: Any) -> None:
     logging.getLogger("sweepwatch").setLevel(logging.INFO)
     _allow_many_connections()
     server = Server(chosen)
-    run(server.run(partial(_announce, wants_token=server.settings.config.ingest_tokens_file is not None)))
+    run(server.run(partial(_announce, wants_token=server.reloader.config.ingest_tokens_file is not None)))
 
 
 def _allow_many_connections() -> None:

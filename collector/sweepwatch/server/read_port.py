@@ -10,14 +10,17 @@ from aiohttp.typedefs import Handler
 from sweepwatch.auth.gate import Gate
 from sweepwatch.auth.reader import ORDINARY_READER, NotListed, Reader, Unidentified
 from sweepwatch.config import Config
+from sweepwatch.server.options import Options
 from sweepwatch.server.routes import PROBES, ROUTES
 from sweepwatch.server.views import READER, Views
 
 log = logging.getLogger("sweepwatch")
 
 MAX_HEADER_BYTES = 32 * 1024  # a JWT lists all of a person's groups
+ASK_FOR_TOKEN, ASK_FOR_JWT = 'Basic realm="sweepwatch", charset="UTF-8"', 'Bearer realm="sweepwatch"'
 HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'self'; "
+    # No form-action: browsers apply it to redirects, so it would stop a search on its way to a new sign-in.
+    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:; "
     "base-uri 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
@@ -26,8 +29,10 @@ HEADERS = {
 
 
 class ReadPort:
-    def __init__(self, views: Views, gate: Gate) -> None:
-        self.views, self.gate = views, gate
+    def __init__(self, views: Views, gate: Gate, options: Options) -> None:
+        self.views, self.gate, self._options = views, gate, options
+        self._own_otlp_url = ""
+        self._proxys_url: str | None = None
 
     def configure(self, config: Config, gate: Gate) -> None:
         gate.inherit_keys(self.gate)
@@ -35,6 +40,13 @@ class ReadPort:
         self.views.max_series = config.limits.installation_series
         self.views.public_url = config.public_url
         self.views.has_ingest_tokens = config.ingest_tokens_file is not None
+        self._proxys_url = self._options.endpoint_at_proxy(config)
+        self.views.otlp_url = self._proxys_url or self._own_otlp_url
+
+    def receiving_at(self, otlp_url: str) -> None:
+        """Take the address of the OTLP/HTTP port, which is known only once that listens."""
+        self._own_otlp_url = otlp_url
+        self.views.otlp_url = self._proxys_url or otlp_url
 
     async def refresh_keys(self) -> float:
         """Fetch the provider's keys before a request needs them. Return how many seconds to wait."""
@@ -64,8 +76,8 @@ class ReadPort:
             request[READER] = reader = await self.gate.identify(request.headers)
         except Unidentified as why:
             return self._ask_who(request, str(why))
-        except NotListed as person:
-            return self._turn_away(request, person.name)
+        except NotListed as refusal:
+            return self._turn_away(request, refusal.person, str(refusal))
         response = await self.views.answer(request, handler)
         is_good_scrape = request.path == "/metrics" and response.status == 200
         if not is_good_scrape:
@@ -76,20 +88,21 @@ class ReadPort:
         self.views.health.read_refused.inc()
         _log_access("refused", request, ORDINARY_READER, 401, why)
         if self.gate.would_take_a_password(request.headers):
-            challenge = 'Basic realm="sweepwatch", charset="UTF-8"'
             text = "Give a read token, as a bearer token or the password.\n"
-        else:
-            challenge = 'Bearer realm="sweepwatch"'
-            text = f"Sign in through your company's proxy. This request was refused because {why}.\n"
-        return web.Response(status=401, text=text, headers={"WWW-Authenticate": challenge})
+            return web.Response(status=401, text=text, headers={"WWW-Authenticate": ASK_FOR_TOKEN})
+        request[READER] = ORDINARY_READER._replace(sign_out_url=self.gate.way_out(request.headers))
+        response = self.views.problem(request, 401, f"you need to sign in through your company's proxy, because {why}")
+        response.headers["WWW-Authenticate"] = ASK_FOR_JWT
+        return response
 
-    def _turn_away(self, request: web.Request, name: str) -> web.Response:
+    def _turn_away(self, request: web.Request, person: Reader, why: str) -> web.Response:
         self.views.health.read_refused.inc()
-        request[READER] = person = Reader(name, sees_holds=False)
-        _log_access("refused", request, person, 403, "in neither list of readers")
+        request[READER] = person
+        _log_access("refused", request, person, 403, why)
         contact = self.gate.sign_in.contact if self.gate.sign_in else None
         whom = contact or "the team that runs sweepwatch"
-        return self.views.problem(request, 403, f"you are signed in as {name}, who has no access. Ask {whom} for it")
+        message = f"you are signed in as {person.name}, who has no access: {why}. Ask {whom} for help"
+        return self.views.problem(request, 403, message)
 
 
 def _log_access(event: str, request: web.Request, reader: Reader, status: int, why: str | None = None) -> None:

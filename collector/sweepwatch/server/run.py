@@ -16,13 +16,13 @@ from sweepwatch.judge.release import adopt_rules
 from sweepwatch.notify.send import Notifier
 from sweepwatch.receiver import grpc, http
 from sweepwatch.receiver.intake import Intake
-from sweepwatch.server.configuring import read_file
 from sweepwatch.server.health import Health
 from sweepwatch.server.jobs import Job, StoreJobs, repeat
 from sweepwatch.server.options import Address, Options
 from sweepwatch.server.read_port import ReadPort
-from sweepwatch.server.settings import Settings
+from sweepwatch.server.reloader import Reloader, read_file
 from sweepwatch.server.tls import Tls
+from sweepwatch.server.unsent import UnsentLog
 from sweepwatch.server.views import Views
 from sweepwatch.store.maintenance.upgrade import open_database
 from sweepwatch.web.site import Site
@@ -50,12 +50,12 @@ class Server:
         self.intake = Intake(self.database, self.health.counters, self.health.wrote)
         self.intake.limits = config.limits
         self.site = Worker(partial(Site.open, options.db), niceness=2)
-        self.read_port = ReadPort(Views(self.site, self.health), gate)
+        self.read_port = ReadPort(Views(self.site, self.health), gate, options)
         self.notifier = Notifier(self.database, self.health.registry)
-        self.settings = Settings(
+        self.reloader = Reloader(
             config, options, self.tls, self.database, self.intake, self.read_port, self.notifier, self.health
         )
-        self.store_jobs = StoreJobs(self.database, self.intake, self.settings, self.health)
+        self.store_jobs = StoreJobs(self.database, self.intake, self.reloader, self.health)
 
     async def run(self, announce: Callable[[Urls], None]) -> None:
         """Serve until SIGTERM or SIGINT. If one listener can't start, none stays."""
@@ -72,6 +72,7 @@ class Server:
                 *self.store_jobs.jobs,
                 *self.intake.jobs,
                 self.notifier.send_due,
+                UnsentLog(self.database).check,
                 self.read_port.refresh_keys,
                 partial(self._reload_on, hangup),
             ]
@@ -86,7 +87,7 @@ class Server:
     async def _reload_on(self, hangup: asyncio.Event) -> float:
         await hangup.wait()
         hangup.clear()
-        await self.settings.reload()
+        await self.reloader.reload()
         return 0
 
     async def _listen(self, stack: AsyncExitStack) -> Urls:
@@ -98,18 +99,19 @@ class Server:
         except RuntimeError:
             raise Problem(f"can't listen on {address}: it is in use, or is not this machine's") from None
         await asyncio.to_thread(adopt_rules, self.database, time.time())
-        await self.settings.load()
+        await self.reloader.load()
         await server.start()
         stack.push_async_callback(server.stop, 0.5)
 
         otlp = http.runner(self.intake, store_can_write=lambda: self.health.can_write)
-        read = self.read_port.runner(self.settings.config.limits.request_seconds)
+        read = self.read_port.runner(self.reloader.config.limits.request_seconds)
         urls = Urls(
             grpc=_url(address._replace(port=port), has_tls=tls is not None),
             http=await _start(stack, otlp, options.http_listen, tls.otlp if tls else None),
             read=await _start(stack, read, options.listen, tls.read if tls and options.read_tls else None),
         )
-        self.read_port.views.otlp_url, self.notifier.read_url = urls.http, urls.read
+        self.read_port.receiving_at(urls.http)
+        self.notifier.read_url = urls.read
         return urls
 
 

@@ -55,24 +55,30 @@ ingress:
   tlsSecret: ""
   className: ""
   trustedProxies: []  # the addresses of the controller's pods, such as [10.42.0.0/16], whose X-Forwarded-For is believed
-  # These suit ingress-nginx, and other controllers ignore them. Its log would hold machines' ids and searches.
+  # The controller must pass on gRPC, bodies of 20 MiB and cookies of 32 KiB. It must not log the pages' addresses,
+  # which hold machines' ids and searches. These do that for Traefik 3, and for clusters that still run the retired
+  # ingress-nginx. Each ignores the other's.
   annotations:
+    traefik.ingress.kubernetes.io/router.tls: "true"
+    traefik.ingress.kubernetes.io/router.observability.accesslogs: "false"
     nginx.ingress.kubernetes.io/proxy-body-size: 20m
     nginx.ingress.kubernetes.io/proxy-request-buffering: "off"
     nginx.ingress.kubernetes.io/proxy-buffer-size: 32k
+    nginx.ingress.kubernetes.io/proxy-busy-buffers-size: 64k  # 1.13.0's default is too small for that, and stops it
     nginx.ingress.kubernetes.io/enable-access-log: "false"
   grpcAnnotations:
+    traefik.ingress.kubernetes.io/router.tls: "true"
     nginx.ingress.kubernetes.io/backend-protocol: GRPC
     nginx.ingress.kubernetes.io/proxy-body-size: 20m
   replicas: 2  # of each of the two. Each nginx counts a client's requests by itself
   nginx:
     config: ""  # --set-file ingress.nginx.config=deploy/proxy/nginx.conf
-    image: nginx:1.28
+    image: nginx:1.30.5
     resources: {requests: {cpu: 50m, memory: 128Mi}}
   oauth2Proxy:
     config: ""  # --set-file ingress.oauth2Proxy.config=deploy/proxy/oauth2-proxy.cfg
     secret: ""  # has the variables of deploy/proxy/oauth2-proxy.env
-    image: quay.io/oauth2-proxy/oauth2-proxy:v7.15.1
+    image: quay.io/oauth2-proxy/oauth2-proxy:v7.15.6
     resources: {requests: {cpu: 10m, memory: 32Mi}}
 
 serviceMonitor:

@@ -48,6 +48,9 @@ spec:
           args:
             - serve
             - --config=/etc/sweepwatch/config/sweepwatch.yaml
+            {{- if .Values.ingress.enabled }}
+            - --behind-proxy
+            {{- end }}
             {{- if .Values.tls.secret }}
             - --tls-cert=/etc/sweepwatch/tls/tls.crt
             - --tls-key=/etc/sweepwatch/tls/tls.key
@@ -75,7 +78,7 @@ spec:
             periodSeconds: 2
             timeoutSeconds: 2
             failureThreshold: 300
-          # Not /readyz: a restart does not mend a database that is down.
+          # Not /readyz: a restart does not fix a database that is down.
           livenessProbe:
             httpGet: {path: /healthz, port: read, scheme: {{ $scheme }}}
             timeoutSeconds: 5

@@ -1,5 +1,6 @@
 {{- if .Values.ingress.enabled }}
 {{- $nginx := include "sweepwatch.proxyName" (dict "Release" .Release "part" "nginx") }}
+{{- $grpc := include "sweepwatch.proxyName" (dict "Release" .Release "part" "grpc") }}
 {{- with .Values.ingress }}
 # gRPC has an Ingress of its own, because some controllers take a backend's protocol from an annotation.
 apiVersion: networking.k8s.io/v1
@@ -20,7 +21,7 @@ spec:
           {{- range list "logs.v1.LogsService" "metrics.v1.MetricsService" "trace.v1.TraceService" }}
           - path: /opentelemetry.proto.collector.{{ . }}/Export
             pathType: ImplementationSpecific  # ingress-nginx refuses a dot in the other types
-            backend: {service: {name: {{ $nginx }}, port: {name: grpc}}}
+            backend: {service: {name: {{ $grpc }}, port: {name: grpc}}}
           {{- end }}
 ---
 apiVersion: networking.k8s.io/v1

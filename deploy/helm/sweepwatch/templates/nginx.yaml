@@ -31,6 +31,17 @@ spec:
   selector: {{- include "sweepwatch.proxySelector" $part | nindent 4 }}
   ports:
     - {name: http, port: 8080, targetPort: http}
+---
+# gRPC has a Service of its own, because Traefik takes a backend's protocol from an annotation on the Service.
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ include "sweepwatch.proxyName" (dict "Release" .Release "part" "grpc") }}
+  labels: {{- include "sweepwatch.labels" . | nindent 4 }}
+  annotations: {traefik.ingress.kubernetes.io/service.serversscheme: h2c}
+spec:
+  selector: {{- include "sweepwatch.proxySelector" $part | nindent 4 }}
+  ports:
     - {name: grpc, port: 8081, targetPort: grpc, appProtocol: kubernetes.io/h2c}
 ---
 apiVersion: apps/v1
