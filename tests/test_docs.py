@@ -117,7 +117,7 @@ def test_rules_statuses_and_outcomes():
     table = rows("rules", "Findings")
     written = {rule: (quoted(row[1]), set(re.findall("critical|warning", row[2]))) for rule, row in table.items()}
     real = {rule: (set(it.messages) - {None}, set(it.severities)) for rule, it in RULES.items()}
-    assert written == {rule: real[rule] for rule in written}  # any other has its runbook
+    assert written == real
     assert rows("rules", "Statuses").keys() == {*Status, *Reason}
     assert rows("reports", "Outcomes").keys() == OUTCOMES.keys()
 
