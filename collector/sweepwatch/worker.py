@@ -63,6 +63,7 @@ class Worker(Generic[S]):
         self._thread = ThreadPoolExecutor(1)  # it waits on the pipe, so that the event loop need not
         self._child: _Child | None = None
         self._closed = False
+        self._starting = threading.Lock()  # so that no process starts after `close`
         self.waiting = 0  # callers, with the one whose call is running
 
     async def call(self, function: Callable[Concatenate[S, P], R], *args: P.args, **kwargs: P.kwargs) -> R:
@@ -74,18 +75,26 @@ class Worker(Generic[S]):
         finally:
             self.waiting -= 1
 
+    def call_blocking(self, function: Callable[Concatenate[S, P], R], *args: P.args, **kwargs: P.kwargs) -> R:
+        """Do the same for a thread that has this worker to itself."""
+        result: R = self._exchange(_Call(function, args, kwargs))
+        return result
+
     def close(self) -> None:
         """Kill the process, whatever it is doing."""
-        self._closed = True
+        with self._starting:
+            self._closed = True
         self._thread.shutdown(wait=False, cancel_futures=True)
         if child := self._child:
             child.process.kill()
             child.process.join()
 
     def _exchange(self, call: _Call) -> Any:
-        if self._child is None:
-            self._child = self._start()
-        process, pipe = self._child
+        with self._starting:
+            if self._closed:
+                raise WorkerLost("the worker is closed")
+            self._child = self._child or self._start()
+            process, pipe = self._child
         started = time.monotonic()
         try:
             with _killing_after(self._limit, process):

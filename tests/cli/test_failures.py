@@ -73,7 +73,7 @@ def test_ctrl_c(tmp_path):
 
 
 def test_a_copy_that_fails_leaves_nothing_that_looks_like_a_backup(store, tmp_path, monkeypatch):
-    monkeypatch.setattr(import_module("sweepwatch.cli.copy_db"), "copy", raising(KeyboardInterrupt()))
+    monkeypatch.setattr(import_module("sweepwatch.cli.copy_db"), "snapshot", raising(KeyboardInterrupt()))
     assert run("copy-db", store.location, tmp_path / "backups/monday.db").exit_code == 2
     assert list((tmp_path / "backups").iterdir()) == []
 

@@ -4,7 +4,7 @@ from sqlalchemy import select, update
 from sweepwatch.config import Storage
 from sweepwatch.evidence import Sweep
 from sweepwatch.judge.commands import rejudge
-from sweepwatch.judge.compare import misjudged_families
+from sweepwatch.judge.compare import misjudged
 from sweepwatch.judge.prune import claim_pruning, prune
 from sweepwatch.store import tables
 from sweepwatch.store.sealing.verify import differences
@@ -70,7 +70,7 @@ def test_one_replica_prunes_and_a_wrong_clock_does_not_put_it_off(database):
 def assert_verifies(database, day):
     with database.reading() as connection:
         assert list(differences(connection)) == []
-    assert misjudged_families(database, time(day)) == []
+    assert misjudged(database, time(day)) == []
 
 
 def test_a_laptop_that_left_the_inventory_long_ago_goes_and_its_row_never_turns_into_a_machine(database):

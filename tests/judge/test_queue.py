@@ -107,7 +107,7 @@ def test_nothing_waits_for_a_ticket_whose_family_is_gone_and_pruning_deletes_it(
     with database.transaction() as connection:
         enqueue(connection, {"pruned meanwhile": FOREVER}, time(0.5))
         assert up_to_date_at(connection, database.revisions(), time(1)) == time(1)
-        assert backlog(connection, database.revisions(), time(1)) == 0
+        assert sum(backlog(connection, database.revisions(), time(1))) == 0
     prune(database, Storage(), time(1))
     with database.transaction() as connection:
         assert connection.execute(select(tables.queue)).all() == []

@@ -16,13 +16,14 @@ from sweepwatch.judge.commands import catch_up
 from sweepwatch.judge.prune import prune
 from sweepwatch.store import Database, encoding, tables
 from sweepwatch.store.configuration.save import save_config
-from sweepwatch.store.maintenance.copy import copy
+from sweepwatch.store.maintenance.copy import copy_rows
 from sweepwatch.store.maintenance.upgrade import open_database
 from sweepwatch.store.sealing import seal
 from sweepwatch.store.sealing.verify import differences
 from sweepwatch.times import DAY
 from tests.lab import quarter
-from tests.lab.loading import facts, judge, store
+from tests.lab.fleet import Fleet
+from tests.lab.loading import facts, judge, senders, store
 from tests.lab.otlp import Laptop
 from tests.lab.programs import DATA, eventually
 from tests.lab.story import config, time
@@ -87,7 +88,7 @@ TAMPERINGS = {
     f"DELETE FROM facts WHERE {SCAN}": FACT + "8",
     twin(tables.facts, SCAN, key=7): FACT + "8 is not",
     **{
-        f"UPDATE senders SET {change} WHERE number = 1": "sender 1, sealed in link 4"
+        f"UPDATE senders SET {change} WHERE number = 1": r"sender 1 \(\w+\), sealed in link 4"
         for change in ("host = 'x'", "user_id = 'x'", "serial = 'x'", "id = 'x'", "host_key = 1")
     },
     "UPDATE senders SET family = 'x' WHERE number = 1": "the family of sender 1",
@@ -179,7 +180,7 @@ def test_later_evidence_joins_and_copies_leave_a_seal_valid(database, sealed, tm
     with database.transaction() as connection:
         assert connection.exec_driver_sql("SELECT count(joins) FROM senders").scalar() == 1
     with closing(open_database(str(tmp_path / "copy.db"))) as other:
-        copy(database, other, lambda rows: None)
+        copy_rows(database, other)
         assert present(other) == present(database) != sealed
         status, output = verify(other, "--seal", sealed)
     assert status == 0
@@ -228,6 +229,33 @@ def test_edited_verdicts_are_found(database, sealed, statements):
     status, output = verify(database, "--seal", sealed)
     assert (status, "differ from a rebuild" in output) == (1, True)
     assert verify(database, "--seal", sealed, "--evidence-only")[0] == 0
+
+
+def test_verify_names_a_machine_by_the_id_that_the_report_has(database):
+    renamed = [Laptop("u1", "old-name", **{"host.id": "m1"}), Laptop("u1", "new-name", **{"host.id": "m1"})]
+    clone = Laptop("u1", "clone", **{"host.id": "m2"})
+    fleet = Fleet(database)
+    for day, laptop in enumerate((*renamed, clone)):
+        fleet.send(laptop.sweep(time(day)))
+    ids = {row["host"]: id for id, row in fleet.report(0, 2).items()}
+    assert len({*ids.values(), *(sender.id for sender in senders(database))}) > len(ids) == 2
+    catch_up(database)
+
+    run(database, f"UPDATE statuses SET group_name = 'x' WHERE installation = '{ids['clone']}'")
+    assert re.findall(r"\b\w{16}\b", verify(database)[1]) == [ids["clone"]]
+    run(database, "UPDATE facts SET period_days = 1 WHERE sender = 2")
+    assert set(re.findall(r"\b\w{16}\b", verify(database)[1])) == {*ids.values()} - {ids["clone"]}
+
+
+def test_a_trigger_in_the_store_cannot_make_a_rebuild_agree_with_edited_verdicts(tmp_path):
+    with closing(open_database(str(tmp_path / "store.db"))) as database:
+        Fleet(database).send(ONE.skip(time(0)))
+        catch_up(database)
+        edit = "UPDATE statuses SET status = 'passing' WHERE status = 'failing'"
+        run(database, edit)
+        run(database, f"CREATE TRIGGER forged AFTER INSERT ON statuses BEGIN {edit}; END")
+        status, output = verify(database)
+    assert (status, "differ from a rebuild" in output) == (1, True)
 
 
 def test_the_rows_of_an_older_format_are_sealed_as_it_is_migrated(tmp_path):

@@ -16,7 +16,7 @@ from sweepwatch.store.configuration.inventory import read_listings
 from sweepwatch.store.configuration.policies import read_versions
 from sweepwatch.store.configuration.save import save_config
 from sweepwatch.store.evidence.uptime import Heartbeat, outages
-from sweepwatch.store.maintenance.copy import copy
+from sweepwatch.store.maintenance.copy import copy_rows
 from sweepwatch.store.maintenance.upgrade import open_database
 from tests.lab.fleet import Fleet
 from tests.lab.loading import facts, senders, store
@@ -106,7 +106,7 @@ def test_a_copy_holds_all_that_the_original_does(database, tmp_path):
     fleet = Fleet(database, inventory="host\nlab-07\nlab-08").send(laptop.skip(time(0)), laptop.scan(time(1)))
     fleet.verdicts(2)
     target = open_database(str(tmp_path / "copy.db"))
-    copy(database, target, lambda rows: None)
+    copy_rows(database, target)
     with database.transaction() as ours, target.transaction() as theirs:
         for table in tables.metadata.sorted_tables:
             assert set(theirs.execute(select(table))) == set(ours.execute(select(table)))

@@ -1,7 +1,6 @@
 import time
 
 import click
-from rich.console import Console
 
 from sweepwatch.cli import options
 from sweepwatch.judge.commands import catch_up, rejudge
@@ -14,6 +13,5 @@ def command(db: str) -> None:
     """Rebuild every verdict from the evidence. A server may be running, and shares the work."""
     database = open_database(db, create=False)
     rejudge(database, time.time())
-    with Console(stderr=True).status("Judging"):
-        catch_up(database)
+    catch_up(database)
     click.echo("Every verdict is rebuilt.")

@@ -1,15 +1,15 @@
 import re
 import time
+from contextlib import closing
 from itertools import islice
 
 import click
-from rich.console import Console
 
 from sweepwatch.cli import options
 from sweepwatch.errors import Problem
-from sweepwatch.judge.compare import misjudged_families
+from sweepwatch.judge.compare import misjudged
 from sweepwatch.judge.release import judged_by_this_release
-from sweepwatch.store.maintenance.upgrade import open_database
+from sweepwatch.store.maintenance.upgrade import open_to_read
 from sweepwatch.store.sealing.seal import FIRST_SEAL, Removal, present_seal, removals
 from sweepwatch.store.sealing.verify import added_since, differences
 from sweepwatch.text import inert
@@ -28,15 +28,16 @@ def command(db: str, seal: str | None, evidence_only: bool) -> None:
     if not re.fullmatch(r"(0|[1-9][0-9]{0,17})-[0-9a-f]{64}", given):
         raise Problem("--seal takes a whole seal: a number, a dash and 64 hexadecimal digits")
     number = int(given.partition("-")[0])
-    database = open_database(db, create=False)
+    database = open_to_read(db)
     # A copy is judged by this release's rules, so it can say nothing about verdicts that other rules gave.
     compare_verdicts = not evidence_only and judged_by_this_release(database.revisions())
-    with Console(stderr=True).status("Verifying"):
-        with database.reading() as connection:
-            _stop_at(list(islice(differences(connection, given), MAX_SHOWN + 1)))
-            latest, removed = present_seal(connection), removals(connection, after=number)
-            sealed_at, added = added_since(connection, number)
-        wrong = misjudged_families(database, time.time()) if compare_verdicts else []
+    with database.reading() as connection:
+        with closing(differences(connection, given)) as found:  # which takes its progress bar away
+            faults = list(islice(found, MAX_SHOWN + 1))
+        _stop_at(faults)
+        latest, removed = present_seal(connection), removals(connection, after=number)
+        sealed_at, added = added_since(connection, number)
+    wrong = misjudged(database, time.time()) if compare_verdicts else []
     _stop_at([f"the stored verdicts of {id} differ from a rebuild; sweepwatch rejudge replaces them" for id in wrong])
     if number:
         exception = ", but for the removals below" if removed else ""

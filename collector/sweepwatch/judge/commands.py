@@ -3,33 +3,71 @@
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from pathlib import Path
 
 from sqlalchemy import delete, exists, select, update
 
 from sweepwatch.config import Config
+from sweepwatch.judge.extra_judges import ExtraJudges
 from sweepwatch.judge.release import adopt_rules
 from sweepwatch.judge.work import judge_some
+from sweepwatch.progress import progress_bar
 from sweepwatch.store import Database, StoreError, tables
 from sweepwatch.store.configuration.save import save_config
 from sweepwatch.store.database import revisions
-from sweepwatch.store.judging.queue import add_families, make_all_due, up_to_date_at
+from sweepwatch.store.judging.queue import add_families, backlog, make_all_due, up_to_date_at
 from sweepwatch.store.judging.results import HISTORY, PRESENT
-from sweepwatch.store.maintenance.copy import copy
-from sweepwatch.store.maintenance.upgrade import open_database
+from sweepwatch.store.maintenance.upgrade import snapshot
+
+MOMENT_SECONDS = 0.5
 
 
 def catch_up(database: Database, clock: Callable[[], float] = time.time) -> None:
-    """Judge until every verdict reflects the store as it is now. A server may be doing part of the work."""
+    """Judge until every verdict reflects the store as it is now. A server may be doing part of the work.
+
+    Work that takes more than a moment gets every core, and a progress bar.
+    """
     target = clock()
     adopt_rules(database, target)
-    while True:
-        with database.transaction() as connection:
-            reached = up_to_date_at(connection, revisions(connection), clock())
-        if reached is not None and reached >= target:
+    moment_ends = time.monotonic() + MOMENT_SECONDS
+    while not _is_up_to_date(database, target, clock()):
+        if time.monotonic() > moment_ends:
+            _finish_on_every_core(database, target, clock)
             return
-        if not judge_some(database, clock()):
-            time.sleep(0.1)
+        _judge_or_wait(database, clock())
+
+
+def _finish_on_every_core(database: Database, target: float, clock: Callable[[], float]) -> None:
+    total = _waiting(database, clock())
+    with progress_bar("Judging", total) as show:
+
+        def finish() -> None:
+            while not _is_up_to_date(database, target, clock()):
+                _judge_or_wait(database, clock())
+                show(max(0, total - _waiting(database, clock())))
+
+        try:
+            with closing(ExtraJudges(database, clock)):
+                finish()
+        except StoreError:  # it may only have lost a contest for a lock to another judge
+            finish()
+
+
+def _is_up_to_date(database: Database, target: float, now: float) -> bool:
+    with database.transaction() as connection:
+        reached = up_to_date_at(connection, revisions(connection), now)
+    return reached is not None and reached >= target
+
+
+def _judge_or_wait(database: Database, now: float) -> None:
+    if not judge_some(database, now):  # others have claimed all that is left
+        time.sleep(0.1)
+
+
+def _waiting(database: Database, now: float) -> int:
+    with database.transaction() as connection:
+        return sum(backlog(connection, revisions(connection), now))
 
 
 def rejudge(database: Database, now: float) -> None:
@@ -77,10 +115,8 @@ def _caught_up(database: Database) -> bool:
 def scratch_copy(database: Database) -> Iterator[Database]:
     """Copy the store into the temp folder, where this release's rules judge it."""
     with tempfile.TemporaryDirectory(prefix="sweepwatch-") as folder:
-        scratch = open_database(f"{folder}/scratch.db")
-        try:
-            copy(database, scratch, lambda rows: None)
+        file = Path(folder, "scratch.db")
+        snapshot(database, file)
+        with closing(Database(str(file))) as scratch:
             adopt_rules(scratch, time.time(), is_copy=True)
             yield scratch
-        finally:
-            scratch.close()

@@ -38,11 +38,11 @@ MIN_ROUND_CPU_SECONDS = 0.1  # or else, on a busy host, a round would throw away
 _WHICH = "sweepwatch status --reason internal_error lists it"
 
 
-def judge_some(database: Database, now: float) -> int:
-    """Judge for one round, and return how many families were claimed."""
+def judge_some(database: Database, now: float, share: queue.Share | None = None) -> int:
+    """Judge for one round, and return how many families were claimed. Only an extra judge has a `share`."""
     with database.transaction() as connection:
         state = revisions(connection)
-        claims = queue.claim(connection, state, now, MAX_CLAIMS) if judged_by_this_release(state) else []
+        claims = queue.claim(connection, state, now, MAX_CLAIMS, share) if judged_by_this_release(state) else []
         if not claims:
             return 0
         if not database.is_sqlite:  # a round may be slow, and it locks only these families

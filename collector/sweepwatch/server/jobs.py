@@ -8,17 +8,18 @@ from contextlib import suppress
 from functools import partial
 
 from sweepwatch.errors import describe_failure
+from sweepwatch.judge.extra_judges import NICENESS, ExtraJudges
 from sweepwatch.judge.prune import claim_pruning, prune
 from sweepwatch.judge.work import MAX_CLAIMS, judge_some
 from sweepwatch.receiver.intake import Intake
 from sweepwatch.server.health import Health
-from sweepwatch.server.settings import Settings
+from sweepwatch.server.reloader import Reloader
 from sweepwatch.store import Database, StoreError
 from sweepwatch.store.configuration.inventory_import import inventory_shrunk
 from sweepwatch.store.database import Revisions, revisions
 from sweepwatch.store.evidence.senders import newest_evidence_at
 from sweepwatch.store.evidence.uptime import BEAT_SECONDS, Heartbeat
-from sweepwatch.store.judging.queue import backlog
+from sweepwatch.store.judging.queue import Backlog, backlog
 from sweepwatch.store.sealing.seal import make_daily_seal
 from sweepwatch.times import DAY, HOUR, MINUTE
 from sweepwatch.worker import Worker, WorkerLost
@@ -27,9 +28,7 @@ log = logging.getLogger("sweepwatch")
 
 Job = Callable[[], Awaitable[float]]
 
-IDLE_SECONDS = (
-    0.75  # even an empty round of judging costs, and deadlines and other processes' writes can wait this long
-)
+IDLE_SECONDS = 0.75  # even an empty round costs, and deadlines and other processes' writes can wait this long
 LULL_SECONDS, MAX_PAUSE_SECONDS = 0.25, 2
 
 
@@ -50,15 +49,17 @@ async def repeat(job: Job, health: Health) -> None:
 
 
 class StoreJobs:
-    def __init__(self, database: Database, intake: Intake, settings: Settings, health: Health) -> None:
-        self._database, self._intake, self._settings, self._health = database, intake, settings, health
+    def __init__(self, database: Database, intake: Intake, reloader: Reloader, health: Health) -> None:
+        self._database, self._intake, self._reloader, self._health = database, intake, reloader, health
         self._open_database = partial(Database, database.location, create=False)
-        self._judge = Worker(self._open_database, niceness=5)
+        self._judge = Worker(self._open_database, NICENESS)
+        self._extra_judges: ExtraJudges | None = None
         self._heartbeat = Heartbeat(database)
         self.jobs = (self.judge, self.beat, self.watch, self.prune, self.seal)
 
     def close(self) -> None:
         self._judge.close()
+        self._staff_rebuild(outdated=0)
 
     async def judge(self) -> float:
         started = time.time()
@@ -71,6 +72,14 @@ class StoreJobs:
         if judged < MAX_CLAIMS:
             await self._wait_for_a_lull()
         return 0
+
+    def _staff_rebuild(self, outdated: int) -> None:
+        """Have extra judges while a large rebuild lasts. A rush of events gets none, since ingest needs the cores."""
+        if outdated > MAX_CLAIMS and not self._extra_judges:
+            self._extra_judges = ExtraJudges(self._database, time.time)
+        elif not outdated and self._extra_judges:
+            self._extra_judges.close()
+            self._extra_judges = None
 
     async def _wait_for_a_lull(self) -> None:
         """Wait until writes pause, so that a session's first requests are judged together."""
@@ -94,7 +103,7 @@ class StoreJobs:
     async def watch(self) -> float:
         """Notice what other replicas and commands have stored, and set the gauges that come from the store."""
 
-        def read_store() -> tuple[Revisions, int, float]:
+        def read_store() -> tuple[Revisions, Backlog, float]:
             with self._database.transaction() as connection:
                 state = revisions(connection)
                 return state, backlog(connection, state, time.time()), newest_evidence_at(connection)
@@ -103,11 +112,12 @@ class StoreJobs:
         policies = await self._intake.follow_store()
         state, waiting, health.newest_evidence_at = await asyncio.to_thread(read_store)
         self._intake.writer.notice_removals(state.senders_removed)
-        health.backlog.set(waiting)
+        self._staff_rebuild(waiting.outdated)
+        health.backlog.set(sum(waiting))
         health.inventory_rows.set(state.inventory_rows)
         health.inventory_shrunk.set(inventory_shrunk(state, time.time()))
         health.pruned_at.set(state.fully_pruned_at)
-        loaded = self._settings.loaded
+        loaded = self._reloader.loaded
         health.superseded.set(loaded is not None and bool(loaded.superseded(policies, state)))
         took = time.monotonic() - started
         return max(2, 50 * took)  # a long backlog takes long to count
@@ -122,7 +132,7 @@ class StoreJobs:
         if await asyncio.to_thread(claim_pruning, self._database, time.time(), DAY):
             pruner = Worker(self._open_database, niceness=10, patience=12 * HOUR)
             try:
-                log.info("pruned %d old facts", await pruner.call(prune, self._settings.config.storage, time.time()))
+                log.info("pruned %d old facts", await pruner.call(prune, self._reloader.config.storage, time.time()))
             finally:
                 pruner.close()
         return HOUR

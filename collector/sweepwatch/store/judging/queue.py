@@ -23,7 +23,7 @@ second is still there, so the family is claimed again. Ingest only ever adds tic
 
 Two judges never store the same work. On PostgreSQL a claim locks the family's row, and other judges skip it. SQLite has
 no such locks, so both may do the work. Each judging raises the family's `turn`, and the slower judge sees that and
-drops its result.
+drops its result. To make that rare, further judges on one host each keep to a `Share`: see judge/extra_judges.py.
 
 "The write lock" is the store's one lock for evidence and configuration, which `Database.writing` takes.
 """
@@ -33,7 +33,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, Select, bindparam, delete, exists, func, select, update
+from sqlalchemy import Connection, Row, Select, bindparam, delete, desc, exists, func, select, update
 
 from sweepwatch.store.database import Revisions, batched, insert_rows
 from sweepwatch.store.tables import families, queue, state
@@ -51,14 +51,39 @@ _DELETE_TICKET = delete(queue).where(queue.c.family == bindparam("id"), queue.c.
 # Nobody can claim a ticket whose family is gone, so nobody may wait for one.
 _HAS_FAMILY = exists().where(families.c.id == queue.c.family)
 
-_QUEUED = _FAMILIES.join(queue, queue.c.family == families.c.id).order_by(queue.c.can_wait, queue.c.queued_at)
-_OVERDUE = _FAMILIES.where((families.c.due_at <= bindparam("now")) | (families.c.judged_at > bindparam("future")))
-_OUTDATED = _FAMILIES.where(families.c.revision < bindparam("revision")).order_by(families.c.revision)
+_QUEUED = _FAMILIES.join(queue, queue.c.family == families.c.id)
+_OVERDUE = _FAMILIES.where(families.c.due_at <= bindparam("now"))
+_MISDATED = _FAMILIES.where(families.c.judged_at > bindparam("future"))
+_OUTDATED = _FAMILIES.where(families.c.revision < bindparam("revision"))
 # In this order, so that new evidence shows at once even while the whole fleet is judged again.
-_CLAIM_QUERIES: Sequence[Select[Any]] = [
-    query.limit(bindparam("most")).with_for_update(of=families, skip_locked=True)
-    for query in (_QUEUED, _OVERDUE, _OUTDATED)
-]
+_BACKLOG = (
+    (_QUEUED, (queue.c.can_wait, queue.c.queued_at)),
+    (_OVERDUE, (families.c.due_at,)),
+    (_MISDATED, (families.c.judged_at,)),
+    (_OUTDATED, (families.c.revision,)),
+)
+_END_OF_ID = func.substr(families.c.id, func.length(families.c.id) - 1)  # not its start, by which tickets are sorted
+_IN_SHARE = _END_OF_ID.between(bindparam("first"), bindparam("last"))
+
+
+def _claiming(query: Select[Any]) -> Select[Any]:
+    return query.limit(bindparam("most")).with_for_update(of=families, skip_locked=True)
+
+
+_FROM_THE_FRONT = [_claiming(query.order_by(*order)) for query, order in _BACKLOG]
+_FROM_THE_BACK = [_claiming(query.where(_IN_SHARE).order_by(*map(desc, order))) for query, order in reversed(_BACKLOG)]
+
+
+class Share(NamedTuple):
+    """The families whose ids end in two hexadecimal digits from `first` to `last`."""
+
+    first: str
+    last: str
+
+
+def shares(count: int) -> list[Share]:
+    """Divide all ids into that many shares of about one size."""
+    return [Share(f"{256 * n // count:02x}", f"{256 * (n + 1) // count - 1:02x}") for n in range(count)]
 
 
 class Claim(NamedTuple):
@@ -105,13 +130,19 @@ def make_all_due(connection: Connection, revisions: Revisions, now: float, rebui
     connection.execute(update(state), changes)
 
 
-def claim(connection: Connection, revisions: Revisions, now: float, most: int) -> list[Claim]:
-    """Claim about `most` families that are not up to date, for as long as the transaction lasts."""
+def claim(
+    connection: Connection, revisions: Revisions, now: float, most: int, share: Share | None = None
+) -> list[Claim]:
+    """Claim about `most` families that are not up to date, for as long as the transaction lasts.
+
+    They are the first in line or, with a `share`, the last in line of that share.
+    """
     claims: dict[str, Claim] = {}
     values = {"now": now, "future": now + CLOCK_SLACK, "revision": revisions.policy_revision}
-    for query in _CLAIM_QUERIES:
-        share = max(most - len(claims), most // 10)  # each kind gets some, so that none waits for ever
-        for row in connection.execute(query, {**values, "most": share}).all():
+    queries, bounds = (_FROM_THE_BACK, share._asdict()) if share else (_FROM_THE_FRONT, {})
+    for query in queries:
+        room = max(most - len(claims), most // 10)  # each kind gets some, so that none waits for ever
+        for row in connection.execute(query, {**values, **bounds, "most": room}).all():
             claims.setdefault(row.id, Claim(**row._mapping))
     return _with_tickets(connection, claims) if claims else []
 
@@ -188,11 +219,18 @@ def up_to_date_at(connection: Connection, revisions: Revisions, now: float) -> f
     return min([latest, *(at - 0.001 for at in waits if at <= now)])
 
 
-def backlog(connection: Connection, revisions: Revisions, now: float) -> int:
-    """Count the families that are not up to date. One that waits for two reasons counts twice."""
+class Backlog(NamedTuple):
+    """How many families are not up to date. One that waits for two reasons counts in both."""
+
+    queued: int
+    overdue: int
+    outdated: int
+
+
+def backlog(connection: Connection, revisions: Revisions, now: float) -> Backlog:
     counts = (
         select(func.count(queue.c.family.distinct())).where(_HAS_FAMILY),
         select(func.count()).where(families.c.due_at <= now),
         select(func.count()).where(families.c.revision < revisions.policy_revision),
     )
-    return sum(connection.scalar(count) or 0 for count in counts)
+    return Backlog(*(connection.scalar(count) or 0 for count in counts))

@@ -8,11 +8,12 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, MetaData, Table, delete, func, insert, select, text
+from sqlalchemy import MetaData, delete, insert, select, text
 
 from sweepwatch.errors import Problem
 from sweepwatch.progress import progress_bar
 from sweepwatch.store import sqlite, tables
+from sweepwatch.store.counting import count_rows
 from sweepwatch.store.database import Database, StoreError
 
 PAGES_A_STEP = 4_096
@@ -45,10 +46,10 @@ def copy_rows(source: Database, target: Database) -> None:
             writing.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
         schema = MetaData()
         schema.reflect(writing, only=lambda name, _: name in tables.metadata.tables)  # not other programs' tables
-        if any(_count(writing, table) for table in (tables.senders, tables.versions, tables.inventory)):
+        if count_rows(writing, tables.senders, tables.versions, tables.inventory):
             raise Problem(f"database {target.name} is not empty; copy into a new one")
         copied = 0
-        with progress_bar("Copying", sum(_count(reading, table) for table in schema.sorted_tables)) as show:
+        with progress_bar("Copying", count_rows(reading, *schema.sorted_tables)) as show:
             for table in schema.sorted_tables:
                 writing.execute(delete(table))
                 names = table.columns.keys()
@@ -56,11 +57,3 @@ def copy_rows(source: Database, target: Database) -> None:
                     writing.execute(insert(table), [dict(zip(names, row, strict=True)) for row in rows])
                     copied += len(rows)
                     show(copied)
-
-
-def _count(connection: Connection, table: Table) -> int:
-    return connection.scalar(select(func.count()).select_from(table)) or 0
-
-
-def copy(source: Database, target: Database, progress: object = None, older: bool = False) -> None:
-    copy_rows(source, target)

@@ -3,14 +3,17 @@
 import json
 import sqlite3
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from typing import Any
 
 from sqlalchemy import Connection, Row, case, func, select
 
+from sweepwatch.progress import progress_bar, with_progress
 from sweepwatch.store import tables
+from sweepwatch.store.counting import count_rows
 from sweepwatch.store.database import revisions
+from sweepwatch.store.encoding import decode
 from sweepwatch.store.sealing.seal import FIRST_SEAL, ITEMS, chain, figures, items, sealed_rows
 from sweepwatch.times import DAY, day_of, iso, iso_day
 
@@ -32,7 +35,7 @@ WORDS = {
 ledger = tables.ledger.c
 
 
-def differences(connection: Connection, seal: str = FIRST_SEAL) -> Iterator[str]:
+def differences(connection: Connection, seal: str = FIRST_SEAL) -> Generator[str, None, None]:
     """Describe each thing that is not as the seal and the ledger say."""
     yield from _broken_links(connection, seal)
     yield from _changed_rows(connection)
@@ -48,7 +51,7 @@ def _broken_links(connection: Connection, given: str) -> Iterator[str]:
     for seal in {given, *connection.scalars(select(ledger.note).where(ledger.kind == "daily"))}:
         unchecked[str(seal).partition("-")[0]].add(seal)
     previous, last_checked, broken = 0, 0, False
-    for link, seal in chain(connection):
+    for link, seal in with_progress("Checking the ledger", chain(connection), count_rows(connection, tables.ledger)):
         if link.number != previous + 1:
             yield f"links {previous + 1} to {link.number - 1} of the ledger are missing"
         previous = link.number
@@ -88,20 +91,35 @@ def _changed_rows(connection: Connection) -> Iterator[str]:
     with closing(sqlite3.connect("")) as scratch:
         scratch.execute("CREATE TABLE items (item, count, link, id)")
         insert = "INSERT INTO items VALUES (?, ?, ?, ?)"
-        for link, _ in chain(connection):
+        expected = 0
+        for link in _links(connection):
             for count, text in ((1, link.added), (-1, link.removed)):
-                scratch.executemany(insert, ((item, count, link.number, None) for item in str(text).splitlines()))
-        for table in ITEMS:
-            for rows in sealed_rows(connection, table):
-                found = ((item, -1, None, row.get("id")) for row in rows for item in items(table, [row]))
-                scratch.executemany(insert, found)
-        uneven = "SELECT item, sum(count), min(link), max(id) FROM items GROUP BY item HAVING sum(count) != 0"
-        for item, count, number, id in scratch.execute(uneven):
+                lines = str(text).splitlines()
+                scratch.executemany(insert, ((item, count, link.number, None) for item in lines))
+                expected += count * len(lines)
+        found = (
+            (item, -1, None, row.get("id"))
+            for table in ITEMS
+            for rows in sealed_rows(connection, table)
+            for row in rows
+            for item in items(table, [row])
+        )
+        scratch.executemany(insert, with_progress("Checking the evidence", found, expected))
+        with progress_bar("Adding up", total=None):
+            uneven = scratch.execute(
+                "SELECT item, sum(count), min(link), max(id) FROM items GROUP BY item HAVING sum(count) != 0"
+            )
+        for item, count, number, id in uneven:
             if count > 0:
                 yield f"{_words(connection, item)}, sealed in link {number}, is changed or gone"
             else:
-                which = f" ({id})" if id else ""
+                which = f" ({id})" if id and not item.startswith(("sender ", "family ")) else ""
                 yield f"{_words(connection, item)}{which} is not as any link sealed it"
+
+
+def _links(connection: Connection) -> Iterator[Row[Any]]:
+    links = connection.execute(select(tables.ledger).execution_options(yield_per=100))
+    return with_progress("Reading the ledger", links, count_rows(connection, tables.ledger))
 
 
 def _words(connection: Connection, item: str) -> str:
@@ -109,11 +127,25 @@ def _words(connection: Connection, item: str) -> str:
     with suppress(ValueError, LookupError, OverflowError):
         name, *place, _ = item.split()
         if name == "fact":
-            id = connection.scalar(select(tables.senders.c.id).where(tables.senders.c.number == int(place[0])))
-            sender = f"{place[0]} ({id})" if id else place[0]
-            place = [sender, iso_day(int(place[1]) * DAY)]
+            place[1] = iso_day(int(place[1]) * DAY)
+        if name in ("sender", "family", "fact"):
+            place[0] = _sender(connection, int(place[0]))
         return WORDS[name].format(*place)
     return item
+
+
+def _sender(connection: Connection, number: int) -> str:
+    """Give a sender's number, with its machine's id in reports. After a rename, that is not the sender's own."""
+    senders, verdicts = tables.senders.c, tables.verdicts.c
+    of_its_family = select(verdicts.id, verdicts.body).where(
+        senders.number == number, verdicts.family == senders.family
+    )
+    for id, body in connection.execute(of_its_family).all():
+        with suppress(ValueError, LookupError, TypeError, AttributeError):  # the verdict may be damaged too
+            if number in decode(body).installation.senders:
+                return f"{number} ({id})"
+    id = connection.scalar(select(senders.id).where(senders.number == number))
+    return f"{number} ({id})" if id else str(number)
 
 
 def _wrong_totals(connection: Connection) -> Iterator[str]:
@@ -126,9 +158,11 @@ def _wrong_totals(connection: Connection) -> Iterator[str]:
         | (func.min(sweep_at) < senders.first_event_at)
         | (func.count(sweep_at) != senders.sweeps)
     )
-    query = select(senders.number, senders.id).join(tables.facts, facts.sender == senders.number)
-    for number, id in connection.execute(query.group_by(senders.number).having(wrong)):
-        yield f"the times or the count of sweeps of sender {number} ({id}) do not fit its evidence"
+    query = select(senders.number).join(tables.facts, facts.sender == senders.number)
+    with progress_bar("Checking the totals", total=None):
+        numbers = connection.scalars(query.group_by(senders.number).having(wrong)).all()
+    for number in numbers:
+        yield f"the times or the count of sweeps of sender {_sender(connection, number)} do not fit its evidence"
 
 
 def added_since(connection: Connection, number: int) -> tuple[str, Counter[str]]:
