@@ -1,42 +1,43 @@
 PYTHON ?= python3
-BIN := .venv/bin
+VENV ?= .venv
+BIN := $(VENV)/bin
 PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=4
 OTELCOL_IF_GO := $(if $(shell command -v go),dist/otelcol)
 
 .PHONY: run demo scanner scanners otelcol test test-all test-slow lint bench pilot
 
-run: .venv/installed  ## Serve on SQLite. ARGS are flags of `sweepwatch serve`.
+run: $(VENV)/installed  ## Serve on SQLite. ARGS are flags of `sweepwatch serve`.
 	@$(BIN)/sweepwatch serve $(ARGS)
 
-demo: .venv/installed  ## Serve a made-up fleet from a scratch database.
+demo: $(VENV)/installed  ## Serve a made-up fleet from a scratch database.
 	@$(BIN)/python tools/demo.py $(ARGS)
 
-scanner: .venv/installed  ## Build dist/sweepwatch-scan.pyz.
+scanner: $(VENV)/installed  ## Build dist/sweepwatch-scan.pyz.
 	$(BIN)/python tools/build_scanner.py
 
-scanners: .venv/installed-dev  ## Build the scanner with its own Python, for each system or those in ARGS. Needs micromamba.
+scanners: $(VENV)/installed-dev  ## Build the scanner with its own Python, for each system or those in ARGS. Needs micromamba.
 	$(BIN)/python -m tools.build_archives $(ARGS)
 
 otelcol: dist/otelcol  ## Build the real OpenTelemetry Collector, for tests and the benchmark. Needs Go.
 
-test: .venv/installed-dev  ## The tests that take little time and need only Python. ARGS are flags of pytest.
+test: $(VENV)/installed-dev  ## The tests that take little time and need only Python. ARGS are flags of pytest.
 	PYTHON_ALONE=1 $(PYTEST) -m "not slow" $(ARGS)
 
 test-all: test test-slow  ## Those, and then all the others.
 
-test-slow: .venv/installed-dev $(OTELCOL_IF_GO)  ## Only the tests that `make test` leaves out.
+test-slow: $(VENV)/installed-dev $(OTELCOL_IF_GO)  ## Only the tests that `make test` leaves out.
 	$(PYTEST) -m slow $(ARGS)
 
-lint: .venv/installed-dev
+lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/installed-dev $(OTELCOL_IF_GO)  ## Run every benchmark, and fail if one misses a target.
+bench: $(VENV)/installed-dev $(OTELCOL_IF_GO)  ## Run every benchmark, and fail if one misses a target.
 	@missed=0; for name in scan ingest collector seal history fleet report sign_in; do $(BIN)/python -m bench.$$name || missed=1; echo; done; exit $$missed
 
-pilot: .venv/installed-dev $(OTELCOL_IF_GO)  ## Break and mend machines that run the real Claude Code. CLIENT names a release.
+pilot: $(VENV)/installed-dev $(OTELCOL_IF_GO)  ## Break and mend machines that run the real Claude Code. CLIENT names a release.
 	$(BIN)/python -m tests.pilot $(CLIENT) $(ARGS)
 
 dist/otelcol: $(wildcard tools/otelcol/*)
@@ -45,12 +46,12 @@ dist/otelcol: $(wildcard tools/otelcol/*)
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("Python 3.11+ is needed: make PYTHON=python3.12")'
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $(VENV)
 
-.venv/installed: pyproject.toml | $(BIN)/python
+$(VENV)/installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
 	@touch $@
 
-.venv/installed-dev: pyproject.toml | $(BIN)/python
+$(VENV)/installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
-	@touch $@ .venv/installed
+	@touch $@ $(VENV)/installed
