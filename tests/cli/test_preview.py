@@ -39,7 +39,7 @@ def test_the_fleets_total_is_exact_or_a_stated_bound(tmp_path, serve):
     assert "[red]lab 2 0 at least 2 4 to 6 6 to 8 5.0 kB to 7.0 kB" in rows
     assert "default 2 2 unknown unknown unknown unknown" in rows
     assert ("Ranges are bounds" in preview(12), "Ranges are bounds" in preview(14)) == (True, False)
-    assert "Not counted: 2 installations" in preview(14)
+    assert "Not counted: 2 machines" in preview(14)
 
 
 @pytest.mark.parametrize(("days", "unreadable", "bounds"), [(400, 0, (0, 1)), (365, 0, (1, 1)), (365, 1, (1, None))])

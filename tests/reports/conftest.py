@@ -20,6 +20,10 @@ from tests.lab.loading import store
 from tests.lab.story import config, time
 
 
+def words(markup):
+    return " ".join(html.unescape(re.sub("<[^>]*>", "", markup)).split())
+
+
 class Fleet:
     """A store, and `sweepwatch report` on it. Times are days from Monday 5 January 2026."""
 
@@ -48,13 +52,13 @@ class Fleet:
         return prune(self.database, Storage(keep_days=keep_days), clock.time())
 
     def run(self, first, last, *args, output="out.json"):
-        days = "--from", iso_day(time(first)), "--to", iso_day(time(last))
+        days = (*(() if first is None else ("--from", iso_day(time(first)))), "--to", iso_day(time(last)))
         flags = "--db", self.db, *days, "--output", str(self.folder / output), *map(str, args)
         return CliRunner().invoke(main, ["report", *flags], catch_exceptions=False)
 
     def read(self, output, *args):
         result = self.run(*args, output=output)
-        assert result.exit_code in (0, 1), result.output
+        assert result.exit_code in (0, 1) or "nothing is proved" in result.stderr, result.output
         return (self.folder / output).read_text()
 
     def json(self, *args):
@@ -65,11 +69,11 @@ class Fleet:
 
     def text(self, *args):
         """The words of the HTML."""
-        body = self.read("out.html", *args).partition("<body>")[2]
-        return " ".join(html.unescape(re.sub("<[^>]*>", "", body)).split())
+        return words(self.read("out.html", *args).partition("<body>")[2])
 
     def opening(self, *args):
-        return self.text(*args).partition("Findings by rule")[0]
+        """The words of the first page."""
+        return self.text(*args, "--summary")
 
     def machines(self, *args):
         return {it["host"]: it for it in self.json(*args)["installations"]}

@@ -23,7 +23,7 @@ def fleet(fleet):
     """The long profile comes on day 9, the hold on day 10, the release on day 20, and the usual period on day 22."""
     fleet.loads(0, LISTED, m=INVENTORY)
     fleet.loads(10, LISTED + HOLD + WAIVER, m=INVENTORY)
-    fleet.loads(20, LISTED, m=INVENTORY)
+    fleet.loads(20, LISTED + HOLD.replace("}]", ", released: settled}]"), m=INVENTORY)
     fleet.sweeps(held, [*range(2, 9), *range(22, 30)])
     fleet.sweeps(held, range(9, 22), period_days=1825)
     fleet.sweeps(other, range(30))
@@ -40,7 +40,7 @@ def everything(fleet, *args):
 def test_it_leaves_them_out_of_every_format_and_says_how_many(fleet):
     text = everything(fleet, 0, 29)
     assert [secret for secret in SECRETS if secret in text] == []
-    assert "leaves out 2 installations" in fleet.opening(0, 29)
+    assert "leaves out 2 machines" in fleet.opening(0, 29)
     made = fleet.json(0, 29)
     assert (made["summary"]["left_out"], made["summary"]["installations"], made["days"][15]["passing"]) == (2, 1, 1)
     assert fleet.run(0, 29, "--strict").exit_code == 0
@@ -64,6 +64,7 @@ def test_a_machine_is_left_out_from_its_long_profile_until_its_usual_period_is_b
         FOURTEEN,
         "policy: {period_days: {max: 3650}}",
         "policy: {period_days: 30}\nholds: []",
+        "policy: {period_days: 30}" + HOLD.replace("}]", ", released: only trying}]"),
         f"{FOURTEEN}\ninventory: without-owners.csv",
     ],
 )
@@ -106,5 +107,5 @@ def test_the_preview_does_not_count_a_held_machine(fleet):
         result = CliRunner().invoke(main, ["preview", "--db", fleet.db, "--period-days", "7", "--format", "json"])
         return json.loads(result.stdout)["total"]["installations"]
 
-    fleet.loads(30, LISTED + HOLD, m=INVENTORY)
+    fleet.loads(30, LISTED + HOLD.replace("nine", "ten"), m=INVENTORY)
     assert previewed() == 1

@@ -12,6 +12,7 @@ rin, tam = Laptop("u1", "rin", team="legal"), Laptop("u2", "tam", team="web")
 LONG = {"period_days": 1825}
 NO_HOLD = FOURTEEN + "\nkeep_attributes: [team]"
 HOLD = FOURTEEN + "\nholds: [{name: case-9, match: {team: legal}, min_period_days: 1825}]"
+RELEASED = HOLD.replace("}]", ", released: settled}]")
 PROOF, WHOLE_FLEET = ("--hold", "case-9"), ("--with-holds",)
 
 
@@ -26,7 +27,7 @@ def scan(day, previous, **values):
 
 
 def watched(fleet, first, last):
-    fleet.sends(*(scan(day + 0.6, day - 0.4) for day in range(first, last + 1)))
+    fleet.sends(*(scan(day + 0.6, day - 0.4, marker_at=time(day + 0.5)) for day in range(first, last + 1)))
 
 
 def proof(fleet, first, last):
@@ -34,13 +35,13 @@ def proof(fleet, first, last):
     return only
 
 
-def test_with_sweeps_and_scans_throughout_nothing_was_lost(fleet):
+def test_with_sweeps_and_scans_throughout_it_still_claims_only_what_it_saw(fleet):
     fleet.ran(-1, 60)
     fleet.loads(0, HOLD)
     fleet.sweeps(rin, range(10), **LONG, artifacts_deleted=1)
     watched(fleet, 0, 9)
-    assert proof(fleet, 0, 9)["answer"] == "nothing_lost"
-    assert fleet.run(0, 9, *PROOF).stderr.startswith("Nothing was lost on 1 held installation")
+    assert proof(fleet, 0, 9)["answer"] == "no_loss_seen"
+    assert fleet.run(0, 9, *PROOF).stderr.startswith("No loss was seen on 1 held machine.\n")
 
 
 def test_the_first_screen_totals_what_was_deleted_and_what_vanished(fleet):
@@ -120,10 +121,10 @@ def test_an_outage_is_a_gap_of_its_own_length_and_neighbouring_gaps_merge(fleet)
 def place(fleet, hold_on, profile_on, last=20, **before_the_profile):
     """Rin works daily, with the long period from one day on. The hold is placed at a midnight."""
     fleet.loads(0, NO_HOLD)
+    fleet.loads(hold_on, HOLD)
     fleet.sweeps(rin, range(min(hold_on, profile_on)))
     fleet.sweeps(rin, range(hold_on, profile_on), **before_the_profile)
     fleet.sweeps(rin, range(profile_on, last + 1), **LONG)
-    fleet.loads(hold_on, HOLD)
 
 
 @pytest.mark.parametrize(
@@ -154,7 +155,7 @@ def test_a_hold_that_is_not_yet_applied_is_neither_failed_nor_verified(fleet):
         {"policy_changed": 4},
         "failed",
     )
-    assert "The long period has yet to show on 1 installation" in fleet.opening(0, 8, *PROOF)
+    assert "The long period has yet to show on 1 machine" in fleet.opening(0, 8, *PROOF)
     assert "Not applied After 4 days" in fleet.text(0, 8, *PROOF)
 
 
@@ -183,10 +184,10 @@ def test_a_sweep_just_before_the_hold_gives_its_starting_state(fleet):
 
 def test_it_says_when_and_why_the_hold_began_and_ended(fleet):
     place(fleet, hold_on=5, profile_on=5, last=9)
-    fleet.loads(10, NO_HOLD)
+    fleet.loads(10, RELEASED)
     made = proof(fleet, 7, 12)
     assert (made["began"]["at"], made["ended"]["at"]) == (at(5), at(10))
-    whys = "hold was placed", "hold was removed"
+    whys = "hold was placed", "released: settled"
     assert (whys[0] in made["began"]["why"], whys[1] in made["ended"]["why"]) == (True, True)
     assert [row["kind"] for row in fleet.csv("holds", 7, 12, *PROOF) if row["why"]] == ["began", "ended"]
     assert proof(fleet, 7, 9)["ended"] is None
@@ -225,8 +226,8 @@ def test_a_machine_under_two_holds_counts_once_and_each_report_tells_only_of_its
 def test_a_deletion_before_the_hold_is_not_the_holds(fleet):
     fleet.loads(0, NO_HOLD)
     fleet.sweeps(rin, [0], period_days=3, transcripts_deleted=5)
-    fleet.sweeps(rin, range(2, 12), **LONG)
     fleet.loads(2, HOLD)
+    fleet.sweeps(rin, range(2, 12), **LONG)
     assert fleet.machines(0, 11, *PROOF)["rin"]["findings"] == []
     assert proof(fleet, 0, 11)["transcripts_deleted"] == 0
 
@@ -240,8 +241,8 @@ def test_pruning_the_rest_of_the_fleet_leaves_a_holds_proof_whole(fleet):
     assert (made.exit_code, "pruned" in made.stderr, len(proof(fleet, 0, 29)["sweeps"])) == (0, False, 30)
 
 
-def forget(fleet, host):
-    result = CliRunner().invoke(main, ["forget", "--db", fleet.db, "--match", f"host.name={host}", "--yes"])
+def forget(fleet, host, *flags):
+    result = CliRunner().invoke(main, ["forget", "--db", fleet.db, "--match", f"host.name={host}", "--yes", *flags])
     assert result.exit_code == 0, result.output
 
 
@@ -251,26 +252,27 @@ def test_an_erasure_is_a_warning_only_where_the_reports_own_machines_may_be_miss
     fleet.sweeps(tam, range(3))
     forget(fleet, "tam")
     assert ["erased" in fleet.opening(0, 2, *flags) for flags in (PROOF, ())] == [False, True]
-    fleet.loads(5, NO_HOLD)
+    fleet.loads(5, RELEASED)
     fleet.sweeps(rin, [6])
-    forget(fleet, "rin")
+    forget(fleet, "rin", "--with-holds")
     assert "erased on request 1 time" in fleet.opening(0, 2, *PROOF)
 
 
 @pytest.mark.parametrize(
-    ("after", "answer"),
-    [({}, "nothing_lost"), ({"vanished": 4, "vanished_at": time(10.6)}, "no_loss_seen"), (None, "no_loss_seen")],
+    ("after", "vouches"),
+    [({}, True), ({"vanished": 4, "vanished_at": time(10.6)}, False), (None, False)],
     ids=["clean", "loss", "no scan"],
 )
-def test_only_the_scan_after_a_release_vouches_for_the_holds_last_hours(fleet, after, answer):
+def test_only_the_scan_after_a_release_vouches_for_the_holds_last_hours(fleet, after, vouches):
     fleet.ran(-1, 60)
     fleet.loads(0, HOLD)
     fleet.sweeps(rin, range(10), **LONG)
     watched(fleet, 0, 9)
-    fleet.loads(10, NO_HOLD)
+    fleet.loads(10, RELEASED)
     if after is not None:
         fleet.sends(scan(10.6, 9.6, **after))
-    assert proof(fleet, 0, 20)["answer"] == answer
+    made = proof(fleet, 0, 20)
+    assert (made["answer"], not made["unwatched"]) == ("no_loss_seen", vouches)
 
 
 def linux(host, machine_id):

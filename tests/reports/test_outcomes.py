@@ -18,7 +18,7 @@ def test_days_with_no_server_and_no_evidence_verify_nothing(fleet):
         fleet.sweeps(laptop, range(4))
     assert fleet.outcomes(4, 9) == {"a": "unverified", "b": "unverified"}
     opening = fleet.opening(4, 9)
-    for words in ("0 of 2 installations verified", "0% of machine-days", "not running", "6 days in all"):
+    for words in ("0 of 2 machines verified", "0% of machine-days", "not running", "6 days in all"):
         assert words in opening
     assert fleet.outcomes(0, 3) == {"a": "verified", "b": "verified"}
 
@@ -28,7 +28,7 @@ def test_one_day_in_thirty_is_lost_contact_or_shows_as_thin_evidence(fleet):
     fleet.sweeps(a, [0])
     fleet.sweeps(b, [29])
     assert fleet.outcomes(0, 29) == {"a": "lost_contact", "b": "verified"}
-    assert "3% of machine-days have a sweep or a scan (2 of 60). 1 installation first appeared" in fleet.opening(0, 29)
+    assert "3% of machine-days have a sweep or a scan (2 of 60). 1 machine first appeared" in fleet.opening(0, 29)
 
 
 @pytest.mark.parametrize("later", [None, "policy: {period_days: 14, effective_from: 2026-01-25}"])
@@ -108,9 +108,10 @@ def test_the_oldest_text_is_by_each_last_scan_in_the_range(fleet):
     ]
     assert {it["host"]: it["exposure"] for it in made["installations"]}["old-scanner"] is None
     opening = fleet.opening(0, 4)
-    assert "280 days, in history on a. Scans measured 2 of 3 installations" in opening
+    assert "280 days old, in history, by scans of 2 machines" in opening
     assert "The period counts from a conversation's last use" in opening
-    assert "Oldest text left Unknown" in fleet.opening(5, 8)
+    assert "oldest text" not in fleet.opening(5, 8)
+    assert "Only a scan shows files that the sweep misses, and 3 machines had none" in fleet.opening(5, 8)
 
 
 HOLD = "\ngroups: [{name: hold, match: {team: legal}, policy: {period_days: {min: 1825}}}]"

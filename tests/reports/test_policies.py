@@ -44,7 +44,7 @@ def test_a_backdated_policy_is_on_the_first_screen_with_whom_it_spared(fleet):
     }
     for told in (fleet.opening(0, 8), fleet.run(0, 8).stderr, " ".join(fleet.json(0, 8)["caveats"])):
         assert "Policy version 2 is backdated: loaded on 2026-01-25, it judges the time from 2026-01-05" in told
-        assert "1 installation showed a period that only a later policy allows" in told
+        assert "1 machine showed a period that only a later policy allows" in told
     assert "backdated" not in fleet.opening(20, 25)
 
 

@@ -93,5 +93,5 @@ def test_extreme_times_and_counts_break_no_page_and_no_report(serve, location, t
     assert {server.get(path).status for path in ("/", "/api/v1/summary", *pages)} == {200}
     assert server.metric("installations") >= 5
     done = sweepwatch("report", "--db", location, "--output", tmp_path / "report.html")
-    assert (done.returncode, "installations verified" in done.stderr) == (1, True)
+    assert (done.returncode, "machines verified" in done.stderr) == (1, True)
     assert server.complaints == []

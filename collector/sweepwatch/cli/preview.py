@@ -15,7 +15,7 @@ from sweepwatch.cli import options
 from sweepwatch.evidence import PREVIEW_DAYS
 from sweepwatch.judge.commands import judged
 from sweepwatch.reports.preview import Deletion, Preview, preview
-from sweepwatch.store.maintenance.upgrade import open_database
+from sweepwatch.store.maintenance.upgrade import open_to_read
 from sweepwatch.text import counted, inert
 from sweepwatch.timeline import RECENT
 from sweepwatch.times import DAY
@@ -27,14 +27,14 @@ from sweepwatch.times import DAY
 @click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")
 def command(db: str, period_days: int, form: str) -> None:
     """Say what a managed period of N days would delete across the fleet, by the latest scans. It deletes nothing."""
-    with judged(open_database(db, create=False)) as database, database.reading() as connection:
+    with judged(open_to_read(db)) as database, database.reading() as connection:
         groups, fleet = preview(connection, period_days, time.time())
     if form == "json":
         by_group = {name: _json(group) for name, group in groups.items()}
         click.echo(json.dumps({"period_days": period_days, "groups": by_group, "total": _json(fleet)}))
         return
     table = Table("Group", box=None, pad_edge=False)
-    for heading in ("Installations", "No recent scan", "Affected", "Conversations", "Files", "Size"):
+    for heading in ("Machines", "No recent scan", "Affected", "Conversations", "Files", "Size"):
         table.add_column(heading, justify="right")
     for name, group in (*groups.items(), ("All groups", fleet)):
         table.add_row(Text(inert(name)), f"{group.machines:,}", f"{group.without_scan:,}", *_cells(group))
@@ -81,7 +81,7 @@ def _caveats(fleet: Preview) -> Iterator[str]:
     yield "The figures include Claude Desktop's conversations, and what the period in effect has yet to delete."
     if fleet.without_scan:
         yield (
-            f"Not counted: {counted(fleet.without_scan, 'installation')} with no scan for {RECENT // DAY} days, "
+            f"Not counted: {counted(fleet.without_scan, 'machine')} with no scan for {RECENT // DAY} days, "
             "or with a scanner too old to preview. The fleet would lose more than is shown."
         )
     if fleet.incomplete:

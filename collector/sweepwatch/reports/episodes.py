@@ -17,9 +17,9 @@ from itertools import groupby
 from typing import NamedTuple
 
 from sweepwatch.policy import Waiver
-from sweepwatch.rules import RULES, Severity
+from sweepwatch.rules import Severity
 from sweepwatch.times import FOREVER, MINUTE
-from sweepwatch.verdicts import Finding, Interval
+from sweepwatch.verdicts import ClosedBy, Finding, Interval
 
 Phase = Interval[Finding]
 
@@ -35,6 +35,7 @@ class Episode(NamedTuple):
     severity: str  # the worst that it reached
     opened: float
     closed: float | None
+    closed_by: ClosedBy | None
     message: str  # the latest, which has the totals
     phases: Sequence[Phase]
 
@@ -64,9 +65,12 @@ class Episode(NamedTuple):
         return outlived_waiver or any(finding.severity != Severity.INFO for finding in unwaived)
 
     @property
-    def time_to_mend(self) -> float | None:
-        """None while it is open. A deletion has none either: its finding closes by itself, and nothing comes back."""
-        if self.closed is None or RULES[self.rule].happened:
+    def latest(self) -> Finding:
+        return self.phases[-1].value
+
+    @property
+    def seconds_to_fix(self) -> float | None:
+        if self.closed is None or self.closed_by != ClosedBy.FIX:
             return None
         return self.closed - self.opened
 
@@ -116,4 +120,13 @@ def make_episode(chain: Sequence[Phase], covered: Sequence[Phase], start: float,
     latest = phases[-1].value
     worst = min((phase.value.severity for phase in phases), key=list(Severity).index)
     closed = chain[-1].until if chain[-1].until <= end else None
-    return Episode(latest.rule, latest.reason, worst, _opened(chain, start), closed, latest.message, phases)
+    return Episode(
+        latest.rule,
+        latest.reason,
+        worst,
+        _opened(chain, start),
+        closed,
+        (chain[-1].value.closed_by or ClosedBy.OTHER) if closed else None,
+        latest.message,
+        phases,
+    )

@@ -10,7 +10,7 @@ from sweepwatch.reports.span import Span
 from sweepwatch.store.queries import history
 from sweepwatch.store.queries.history import Pruning, Reading
 from sweepwatch.times import day_of
-from sweepwatch.verdicts import Status
+from sweepwatch.verdicts import Managed, Status
 
 
 def add_evidence(connection: Connection, records: Sequence[Record], span: Span, policies: PolicyHistory) -> None:
@@ -31,6 +31,13 @@ def add_evidence(connection: Connection, records: Sequence[Record], span: Span, 
         if scanned_at := [reading.at for reading in readings if reading.is_scan]:
             record.scan = history.scan_at(connection, record.senders, max(scanned_at))
         record.last_seen = max((last_seen[sender] for sender in record.senders if sender in last_seen), default=None)
+        record.management = _management(record, span)
+
+
+def _management(record: Record, span: Span) -> Managed:
+    """What a machine said before the range proves nothing of it."""
+    was_heard = record.last_seen is not None and record.last_seen >= span.start
+    return record.last.management if was_heard else Managed.UNPROVEN
 
 
 def _count_readings(record: Record, readings: Sequence[Reading]) -> None:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from sweepwatch.evidence import Scan
-from sweepwatch.store.evidence.facts import read_facts
-from sweepwatch.store.queries import listing
+from sweepwatch.progress import with_progress
+from sweepwatch.store.queries import history, listing
 from sweepwatch.store.queries.filters import Filters
 from sweepwatch.store.queries.scope import Scope
 from sweepwatch.timeline import RECENT
@@ -61,7 +61,8 @@ class Preview:
 def preview(connection: Connection, period_days: int, now: float) -> tuple[dict[str, Preview], Preview]:
     """Return the preview for each group, and for the whole fleet. Held machines are in neither."""
     groups, fleet = defaultdict[str, Preview](Preview), Preview()
-    for verdict in listing.walk(Scope(connection, sees_holds=False), Filters()):
+    scope = Scope(connection, sees_holds=False)
+    for verdict in with_progress("Reading scans", listing.walk(scope, Filters()), listing.count(scope, Filters())):
         scan = _recent_scan(connection, verdict, now)
         groups[verdict.group].add(scan, period_days)
         fleet.add(scan, period_days)
@@ -71,6 +72,4 @@ def preview(connection: Connection, period_days: int, now: float) -> tuple[dict[
 def _recent_scan(connection: Connection, verdict: Verdict, now: float) -> Scan | None:
     if verdict.last_scan_at is None or verdict.last_scan_at < now - RECENT:
         return None
-    by_sender = read_facts(connection, verdict.installation.senders, since=verdict.last_scan_at)
-    scans = (fact for facts in by_sender.values() for fact in facts if isinstance(fact, Scan))
-    return max(scans, key=lambda scan: scan.at, default=None)
+    return history.scan_at(connection, verdict.installation.senders, verdict.last_scan_at)

@@ -9,18 +9,19 @@ from typing import cast
 from sweepwatch.evidence import Scan
 from sweepwatch.reports.episodes import Episode
 from sweepwatch.reports.holds.stays import Stay
+from sweepwatch.reports.waivers import WaiverRow
 from sweepwatch.timeline import Description
-from sweepwatch.verdicts import LOST_CONTACT, Interval, Reason, State, Status
+from sweepwatch.verdicts import LOST_CONTACT, Interval, Managed, Reason, State, Status
 
 # Worst first. Over the whole range, an installation has the first that fits.
 OUTCOMES = {
     "failed": "had a finding that no waiver covered",
-    "waived": "had findings, each under a waiver",
-    "lost_contact": "had gone quiet by the end, and nothing shows that it is unused",
-    "unverified": "never gave enough evidence to pass",
-    "partly_verified": "passed on some days, but others are in doubt",
+    "lost_contact": "had gone quiet by the end",
+    "waived": "had only exceptions that a waiver allowed",
+    "unverified": "gave too little evidence to pass",
+    "partly_verified": "passed on some days; others are in doubt",
     "idle": "was not used, so expired data may remain",
-    "verified": "showed a good sweep or scan, and passed on every day of use",
+    "verified": "passed on every day of use",
 }
 
 # Only a report has these reasons for an unverified day.
@@ -50,6 +51,8 @@ class Record:
     proven_at: float = 0  # the last sweep or scan that was complete
     scan: Scan | None = None  # the last
     last_seen: float | None = None
+    management: Managed = Managed.UNPROVEN  # by its last evidence in the range
+    contact_waiver: WaiverRow | None = None  # that excuses its lost contact
     backdated: bool = False  # it showed a period that only a backdated policy accepts
 
     @cached_property
@@ -80,26 +83,34 @@ class Record:
     def has_open_finding(self) -> bool:
         return any(episode.closed is None for episode in self.episodes)
 
+    @property
+    def has_lost_contact(self) -> bool:
+        last_day = self.days[-1]
+        return last_day is not None and last_day.reason in LOST_CONTACT and not last_day.ephemeral
+
+    @property
+    def has_doubtful_day(self) -> bool:
+        """A silence is no such day, since it may have been a holiday."""
+        return bool(self.doubts.keys() - {Reason.NOT_REPORTING})
+
     @cached_property
     def outcome(self) -> str:
         if self.counts[Status.FAILING] or any(episode.fails for episode in self.episodes):
             return "failed"
+        if self.has_lost_contact:
+            return "waived" if self.contact_waiver else "lost_contact"
         if self.episodes and all(episode.waived for episode in self.episodes):
             return "waived"
-        last_day = self.days[-1]
-        if last_day and last_day.reason in LOST_CONTACT and not last_day.ephemeral:
-            return "lost_contact"
 
-        has_doubtful_day = bool(self.doubts.keys() - {Reason.NOT_REPORTING})
         # A machine passes for some days after its last use. Without evidence in the range, those prove nothing.
         has_proof = self.counts[Status.PASSING] and self.proven_at
         if not has_proof:
-            return "idle" if self.last.status == Status.IDLE and not has_doubtful_day else "unverified"
+            return "idle" if self.last.status == Status.IDLE and not self.has_doubtful_day else "unverified"
 
         # A silence that ended with good evidence was a holiday.
         silences = [interval for interval in self.intervals if interval.value.reason in LOST_CONTACT]
         has_unexplained_silence = any(silence.since > self.proven_at for silence in silences)
-        if has_doubtful_day or has_unexplained_silence or self.episodes:
+        if self.has_doubtful_day or has_unexplained_silence or self.episodes:
             return "partly_verified"
         return "verified"
 
@@ -109,4 +120,4 @@ class Record:
             return False
         if self.outcome == "idle":  # a name that its machine no longer uses has no disk to doubt
             return self.last.reason in (Reason.CONFIRMED, Reason.RENAMED) and not self.episodes
-        return self.outcome in ("verified", "waived")
+        return self.outcome in ("verified", "waived") and not self.has_doubtful_day

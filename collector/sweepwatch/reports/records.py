@@ -1,11 +1,12 @@
-"""Reads the record of every installation that a report is about."""
+"""Reads the record of every installation that a report is about, a few at a time."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from sqlalchemy import Connection
 
 from sweepwatch.policy import PolicyHistory
+from sweepwatch.progress import progress_bar
 from sweepwatch.reports.episodes import Phase
 from sweepwatch.reports.evidence import add_evidence, doubt_days_without_policy, doubt_pruned_days
 from sweepwatch.reports.holds.placing import excused_phases
@@ -40,32 +41,48 @@ class _Holds(NamedTuple):
     excused: Sequence[Phase] = ()
 
 
-def read_records(connection: Connection, span: Span, subject: Subject, policies: PolicyHistory) -> list[Record]:
+def read_records(connection: Connection, span: Span, subject: Subject, policies: PolicyHistory) -> Iterator[Record]:
+    """Until a listed machine first reports, its inventory row has a record of its own. That is given to the machine."""
+    joined_rows: set[str] = set()
+    done = 0
+    with progress_bar("Reading", history.count_families(connection)) as show:
+        for families in history.reporting_families(connection):
+            machines = _read(connection, families, span, subject, policies)
+            successors = history.successors(connection, families, *span)
+            rows = _read(connection, sorted({id for id, _ in successors} - joined_rows), span, subject, policies)
+            joined_rows.update(_join_rows(rows, machines, successors))
+            yield from machines.values()
+            show(done := done + len(families))
+        for families in history.listed_families(connection):
+            yield from _read(connection, sorted(set(families) - joined_rows), span, subject, policies).values()
+            show(done := done + len(families))
+
+
+def _read(
+    connection: Connection, families: Sequence[str], span: Span, subject: Subject, policies: PolicyHistory
+) -> dict[str, Record]:
+    """Return the records of these families' installations, by id."""
     day_ends = span.day_ends()
-    records: dict[str, Record] = {}
-    for families in history.all_families(connection):
-        ever_held = history.ever_held(connection, families)
-        holds_by_id = _read_holds(connection, ever_held, span, subject, policies)
-        chosen = ever_held if subject.hold else families
-        prunings = history.prunings(connection, chosen, span.start)
-        traced = {}
-        for id, past in history.histories(connection, chosen, *span).items():
-            stays, excused = holds_by_id.get(id, _Holds())
-            times = [(stay.since, stay.until) for stay in stays] if subject.hold else None
-            record = trace(past, day_ends, Extent(subject.groups, times), excused)
-            if record is None:
-                continue
-            record.stays = stays
-            if pruning := prunings.get(id):
-                if subject.hold:  # the days before the hold are no part of its report
-                    pruning = pruning._replace(first_seen=stays[0].since)
-                doubt_pruned_days(record, pruning, day_ends)
-            traced[id] = record
-        add_evidence(connection, list(traced.values()), span, policies)
-        records |= traced
-    _join_rows(records, history.successors(connection, *span))
+    ever_held = history.ever_held(connection, families)
+    holds_by_id = _read_holds(connection, ever_held, span, subject, policies)
+    chosen = ever_held if subject.hold else families
+    prunings = history.prunings(connection, chosen, span.start)
+    records = {}
+    for id, past in history.histories(connection, chosen, *span).items():
+        stays, excused = holds_by_id.get(id, _Holds())
+        times = [(stay.since, stay.until) for stay in stays] if subject.hold else None
+        record = trace(past, day_ends, Extent(subject.groups, times), excused)
+        if record is None:
+            continue
+        record.stays = stays
+        if pruning := prunings.get(id):
+            if subject.hold:  # the days before the hold are no part of its report
+                pruning = pruning._replace(first_seen=stays[0].since)
+            doubt_pruned_days(record, pruning, day_ends)
+        records[id] = record
     doubt_days_without_policy(list(records.values()), policies, day_ends)
-    return list(records.values())
+    add_evidence(connection, list(records.values()), span, policies)
+    return records
 
 
 def _read_holds(
@@ -84,18 +101,22 @@ def _read_holds(
     return found
 
 
-def _join_rows(records: dict[str, Record], successors: Mapping[tuple[str, float], str]) -> None:
-    """Until a listed machine first reports, its inventory row has a record of its own. Give that to the machine."""
-    for id, row in list(records.items()):
+def _join_rows(
+    rows: Mapping[str, Record], machines: Mapping[str, Record], successors: Mapping[tuple[str, float], str]
+) -> list[str]:
+    """Add each row's time to the machine that took over from it. Return the ids of those rows."""
+    joined = []
+    for id, row in rows.items():
         successor = successors.get((id, row.intervals[-1].until)) if row.intervals else None
-        machine = records.get(successor) if successor else None
+        machine = machines.get(successor) if successor else None
         if machine is None or (machine.intervals and _overlap(row, machine)):
             continue
-        del records[id]
+        joined.append(id)
         machine.days = [own or listed for own, listed in zip(machine.days, row.days, strict=True)]
         machine.intervals = sorted([*row.intervals, *machine.intervals], key=lambda interval: interval.since)
         machine.stays = join_stays([*row.stays, *machine.stays])
         machine.unknown_days = min(row.unknown_days, machine.unknown_days)
+    return joined
 
 
 def _overlap(row: Record, machine: Record) -> bool:

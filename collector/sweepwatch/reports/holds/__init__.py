@@ -1,1 +1,4 @@
-"""The proof that a machine under a hold kept its conversations."""
+"""The proof of a hold: what was watched, and whether a loss was seen.
+
+`stays.py` finds when each machine was held, `facts.py` reads its evidence, and `proof.py` puts the answer together.
+"""

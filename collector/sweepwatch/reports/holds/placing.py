@@ -37,7 +37,7 @@ class Placing(NamedTuple):
 def find_placing(connection: Connection, stay: Stay, end: float) -> Placing:
     """Nothing after `end` counts, so that a past report stays as it was."""
     horizon, grace = min(stay.until, end), stay.grace_days * DAY
-    facts = read_held_facts(connection, stay, stay.since, min(stay.since + grace, horizon))
+    facts = read_held_facts(connection, stay, min(stay.since + grace, horizon))
     readings: list[Sweep | Scan] = [*facts.sweeps, *facts.scans]
     earlier = [reading for reading in readings if reading.at < stay.since and reading.result == "complete"]
     starting_period = max(earlier, key=attrgetter("at")).period_days if earlier else None
@@ -47,9 +47,10 @@ def find_placing(connection: Connection, stay: Stay, end: float) -> Placing:
     applied_at = history.first_shown(connection, list(stay.senders), stay.min_period_days, stay.since, horizon)
     waited_until = horizon if applied_at is None else applied_at
     was_deleted = any(deleted_text(sweep) for sweep in facts.sweeps if stay.since <= sweep.at < waited_until)
-    has_vanished = any(loss.until <= waited_until for loss in facts.vanished)
+    has_vanished = any(stay.since <= loss.until <= waited_until for loss in facts.vanished)
+    has_shrunk = any(stay.since <= loss.since and loss.until <= waited_until for loss in facts.shrunk)
     seconds = waited_until - stay.since
-    return Placing(applied_at, seconds, was_late=seconds > grace, had_loss=was_deleted or has_vanished)
+    return Placing(applied_at, seconds, was_late=seconds > grace, had_loss=was_deleted or has_vanished or has_shrunk)
 
 
 def excused_phases(connection: Connection, phases: Sequence[Phase], stay: Stay, end: float) -> list[Phase]:

@@ -12,13 +12,14 @@ from sweepwatch.reports.holds.facts import HeldFacts, read_held_facts
 from sweepwatch.reports.holds.gaps import Gap, find_gaps, find_unwatched, length, within
 from sweepwatch.reports.holds.losses import DELETED_TEXT, Vanished, deleted_at_least, deleted_text, transcripts_in
 from sweepwatch.reports.holds.placing import Placing, find_placing
+from sweepwatch.reports.holds.shrinking import Shrunk, UnreportedSweep
 from sweepwatch.reports.holds.stays import Stay
 from sweepwatch.reports.record import Record
 from sweepwatch.reports.span import Span
 from sweepwatch.times import DAY, TimeRange, merge
 
-# The answers to "was anything lost?", worst first.
-LOST, NONE_SEEN, NOTHING_LOST = ANSWERS = "lost", "no_loss_seen", "nothing_lost"
+# The answers to "was anything lost?". No scan can know that nothing was.
+LOST, NONE_SEEN = "lost", "no_loss_seen"
 LOOK_AHEAD = 7 * DAY  # for the first scan after a stay has ended
 T = TypeVar("T")
 
@@ -35,6 +36,9 @@ class Proof(NamedTuple):
     sweeps: Sequence[Sweep]
     scanned_at: Sequence[float]
     vanished: Sequence[Vanished]
+    shrunk: Sequence[Shrunk]
+    unreported: Sequence[UnreportedSweep]
+    damaged_at: Sequence[float]  # the times of facts that can't be read
     gaps: Sequence[Gap]
     unwatched: Sequence[TimeRange]
 
@@ -56,10 +60,7 @@ class Proof(NamedTuple):
 
     @property
     def answer(self) -> str:
-        if self.vanished or any(map(deleted_text, self.sweeps)):
-            return LOST
-        has_holes = self.gaps or self.unwatched or self.uncounted_sweeps or self.is_pruned
-        return NONE_SEEN if has_holes else NOTHING_LOST
+        return LOST if self.vanished or self.shrunk or any(map(deleted_text, self.sweeps)) else NONE_SEEN
 
     @property
     def runs(self) -> list[list[Sweep]]:
@@ -70,7 +71,8 @@ class Proof(NamedTuple):
 
 def prove(connection: Connection, record: Record, stay: Stay, span: Span, outages: Sequence[TimeRange]) -> Proof:
     since, until = max(stay.since, span.start), min(stay.until, span.end)
-    facts = read_held_facts(connection, stay, since, until)
+    horizon = min(stay.until + LOOK_AHEAD, span.end)
+    facts = read_held_facts(connection, stay, horizon)
     return Proof(
         record,
         stay,
@@ -78,23 +80,28 @@ def prove(connection: Connection, record: Record, stay: Stay, span: Span, outage
         since,
         until,
         sweep_before=next((sweep for sweep in reversed(facts.sweeps) if sweep.at < since), None),
-        sweeps=[sweep for sweep in facts.sweeps if sweep.at >= since],
-        scanned_at=[scan.at for scan in facts.scans if scan.at >= since],
-        vanished=facts.vanished,
-        gaps=find_gaps(since, until, [sweep.at for sweep in facts.sweeps], facts.used_at, outages),
-        unwatched=_unwatched(connection, stay, facts, since, span),
+        sweeps=[sweep for sweep in facts.sweeps if since <= sweep.at < until],
+        scanned_at=[scan.at for scan in facts.scans if since <= scan.at < until],
+        vanished=[loss for loss in facts.vanished if since <= loss.until < until],
+        shrunk=[loss for loss in facts.shrunk if stay.since <= loss.since and since <= loss.until < until],
+        unreported=[sweep for sweep in facts.unreported if since <= sweep.at < until],
+        damaged_at=[at for at in facts.damaged_at if since <= at < until],
+        gaps=_gaps(facts, since, until, outages),
+        unwatched=within(_unwatched(stay, facts, since, horizon), since, until),
     )
 
 
-def _unwatched(connection: Connection, stay: Stay, facts: HeldFacts, since: float, span: Span) -> list[TimeRange]:
-    """Only the first scan after a stay can vouch for its last hours, and only if it missed nothing."""
-    if stay.until >= span.end:
-        return find_unwatched(since, span.end, facts.scans)
-    horizon = min(stay.until + LOOK_AHEAD, span.end)
-    later = read_held_facts(connection, stay, stay.until, horizon)
-    unwatched = find_unwatched(since, horizon, [*facts.scans, *later.scans])
-    losses_across_the_end = [(loss.since, loss.until) for loss in later.vanished if loss.since < stay.until]
-    return within(merge([*unwatched, *losses_across_the_end]), since, stay.until)
+def _gaps(facts: HeldFacts, since: float, until: float, outages: Sequence[TimeRange]) -> list[Gap]:
+    swept_at = [sweep.at for sweep in facts.sweeps if sweep.at < until]
+    return find_gaps(since, until, swept_at, [at for at in facts.used_at if at < until], outages)
+
+
+def _unwatched(stay: Stay, facts: HeldFacts, since: float, horizon: float) -> list[TimeRange]:
+    """Two scans on either side of the stay's start or end vouch for nothing if text went between them."""
+    across_the_start = [(loss.since, loss.until) for loss in facts.shrunk if loss.since < stay.since]
+    losses: list[Vanished | Shrunk] = [*facts.vanished, *facts.shrunk]
+    across_the_end = [(loss.since, loss.until) for loss in losses if loss.until >= stay.until]
+    return merge([*find_unwatched(since, horizon, facts.scans), *across_the_start, *across_the_end])
 
 
 def _placing_in_range(connection: Connection, record: Record, stay: Stay, span: Span) -> Placing | None:
@@ -116,13 +123,17 @@ def deleted_by_period(sweeps: Iterable[Sweep]) -> dict[int | None, dict[str, int
 class HoldTotals(NamedTuple):
     """A machine can be under several holds at once. What happened to it then counts once."""
 
-    answer: str
+    answer: str | None  # None if no machine was held
     installations: int
     installations_with_loss: int
     deleted: dict[str, int]
     deleted_by_period: dict[int | None, dict[str, int]]
-    unreported: list[str]  # the counts that no sweep gave
+    counts_not_given: list[str]  # by any sweep
     vanished: int
+    shrunk: list[Shrunk]
+    unreported_sweeps: int
+    damaged_facts: int
+    never_reported: int  # installations with no sweep and no scan
     gaps: int
     gap_seconds: float
     unwatched_installations: int
@@ -131,8 +142,7 @@ class HoldTotals(NamedTuple):
     not_applied: int  # installations that have yet to show the long period
 
 
-def total(proofs: Sequence[Proof], may_be_incomplete: bool) -> HoldTotals:
-    """`may_be_incomplete` says that pruning or an erasure may have taken a held machine out of the report."""
+def total(proofs: Sequence[Proof]) -> HoldTotals:
     by_installation = defaultdict(list)
     for proof in proofs:
         by_installation[proof.record.installation.id].append(proof)
@@ -144,17 +154,20 @@ def total(proofs: Sequence[Proof], may_be_incomplete: bool) -> HoldTotals:
         gaps += merge((gap.since, gap.until) for proof in own for gap in proof.gaps)
         unwatched += merge(interval for proof in own for interval in proof.unwatched)
 
-    answers = {proof.answer for proof in proofs}
-    if may_be_incomplete or not proofs:
-        answers.add(NONE_SEEN)
+    with_loss = _installations(proof for proof in proofs if proof.answer == LOST)
+    heard = _installations(proof for proof in proofs if proof.sweeps or proof.scanned_at)
     return HoldTotals(
-        answer=min(answers, key=ANSWERS.index),
+        answer=(LOST if with_loss else NONE_SEEN) if proofs else None,
         installations=len(by_installation),
-        installations_with_loss=_installations(proof for proof in proofs if proof.answer == LOST),
+        installations_with_loss=with_loss,
         deleted=deleted_at_least(sweeps),
         deleted_by_period=deleted_by_period(sweeps),
-        unreported=[name for name in DELETED_TEXT if all(getattr(sweep, name) is None for sweep in sweeps)],
+        counts_not_given=[name for name in DELETED_TEXT if all(getattr(sweep, name) is None for sweep in sweeps)],
         vanished=transcripts_in(vanished),
+        shrunk=_once_each(proofs, lambda proof: proof.shrunk),
+        unreported_sweeps=len(_once_each(proofs, lambda proof: proof.unreported)),
+        damaged_facts=len(_once_each(proofs, lambda proof: proof.damaged_at)),
+        never_reported=len(by_installation) - heard,
         gaps=len(gaps),
         gap_seconds=length(gaps),
         unwatched_installations=_installations(proof for proof in proofs if proof.unwatched),

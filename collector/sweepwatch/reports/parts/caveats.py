@@ -11,21 +11,18 @@ from sweepwatch.text import counted
 from sweepwatch.times import iso_day
 
 ALWAYS = (
-    "Events and scans are each machine's own word. Anyone who holds the ingest token can forge them.",
-    "The period counts from a conversation's last use, not from its start. One that is resumed within each period is "
-    "never deleted, so a verified machine can hold much older text.",
-    "A sweep event shows the period used and what was deleted at that moment. Without scans, it does not show files "
-    "that the sweep never reaches, such as those under a linked project folder.",
-    "A machine that is not used does not sweep. While it is idle, and for the days before it counts as idle, expired "
-    "data may remain on it.",
-    "Claude Code keeps some data by design, such as history.jsonl, memory and, unless the period is managed, Desktop "
-    "transcripts. Backups, copies and the model provider's own retention are out of sight.",
+    "Each machine reports on itself. Anyone who has the fleet's token for sending reports could forge one.",
+    "The period counts from a conversation's last use, so one that is resumed in time can hold much older text.",
+    "A machine that is not in use deletes nothing, so expired conversations may remain on it.",
+    "No period covers the prompt history, memory notes, copies, backups, or what the model's provider keeps. Only a "
+    "managed one covers Claude Desktop's conversations.",
 )
 OF_HOLDS = (
     "A hold preserves nothing by itself, and sweepwatch keeps no copy of any conversation. Only the long period on "
     "the machine stops the sweep, and its user can still delete files.",
-    "A scan sees a transcript vanish only if the scan before saw it. It does not see one that was edited, or one that "
+    "A scan sees text go only if the scan before saw it. It does not see a transcript that was edited, or one that "
     "was made and deleted between two scans.",
+    "Only the machines and directories that are listed were watched. Any other that the same people use was not.",
 )
 SEAL = (
     "To check this report, run `sweepwatch verify --db DB --seal SEAL` on the store or on a backup of it. That shows "
@@ -41,16 +38,28 @@ def caveats(audit: Audit) -> list[str]:
 
 
 def warnings(audit: Audit) -> Iterator[str]:
-    """Yield what bears on the headline, and so goes on the first screen."""
+    """Yield what bears on the headline, and so goes on the first page."""
     if audit.what_if:
         yield (
             f"This is a what-if, not a record. The past is judged by the {' and '.join(audit.what_if)} of a file that "
             "was not in force."
         )
+    if audit.hold_began is not None and audit.hold_began < audit.span.start:
+        yield (
+            f"This is not the whole hold. It began on {iso_day(audit.hold_began)}, and a loss before "
+            f"{iso_day(audit.span.start)} is not shown."
+        )
+    if audit.is_proof and _ends_before_the_hold(audit):
+        yield f"This is not the whole hold. It went on after {iso_day(audit.span.end)}, and a later loss is not shown."
+    if audit.unjudged:
+        yield (
+            f"sweepwatch could not judge {counted(audit.unjudged, 'machine')} of the fleet, whose findings and holds "
+            "may be missing here. `sweepwatch verify` tells whether stored evidence is damaged."
+        )
     if audit.left_out:
         yield (
-            f"This report leaves out {counted(len(audit.left_out), 'installation')} that only readers of holds may "
-            "see. No figure here counts them."
+            f"This report leaves out {counted(len(audit.left_out), 'machine')} that only readers of holds may see. "
+            "No figure here counts them."
         )
     yield from _policy_warnings(audit)
     if erasures := erasures_that_matter(audit):
@@ -59,7 +68,7 @@ def warnings(audit: Audit) -> Iterator[str]:
             f"{iso_day(erasures[-1].at)}. They are missing here, with any findings that they had."
         )
     if reaches_pruned_days(audit):
-        pruned_before = max(audit.pruned_before, 0, *(record.pruned_before for record in audit.records))
+        pruned_before = max(audit.pruned_before, audit.tally.pruned_before)
         yield (
             f"Evidence from before {iso_day(pruned_before)} has been pruned. A pruned day counts as unverified, and "
             "whole machines or findings of that time may be missing."
@@ -72,19 +81,25 @@ def warnings(audit: Audit) -> Iterator[str]:
         )
 
 
+def _ends_before_the_hold(audit: Audit) -> bool:
+    return audit.span.end < audit.made_at and not all(proof.has_ended for proof in audit.proofs)
+
+
 def _policy_warnings(audit: Audit) -> Iterator[str]:
     rows = [row for row in policy_rows(audit) if not row.replaced]
     ungoverned = {row.group.name for row in rows if not (row.group.policy.min_days or row.group.policy.max_days)}
     if ungoverned and not audit.subject.hold:
-        names = ", ".join(sorted(ungoverned))
+        names = " and ".join(sorted(ungoverned)) if len(ungoverned) < 3 else f"{len(ungoverned):,} groups"
         yield f"For some or all of the range no period was required of {names}, so those days are unverified."
     tried_version = len(audit.policies.groups.versions) if "policy" in audit.what_if else None
     backdated = {row.number: row for row in rows if row.backdated and row.number != tried_version}
-    for row in backdated.values():
+    if backdated:
+        row = backdated[max(backdated)]
         reach = f"the time from {iso_day(row.since)}" if row.since else "all the time before"
-        yield f"Policy version {row.number} is backdated: loaded on {iso_day(row.loaded_at)}, it judges {reach}."
-    if spared := sum(record.backdated for record in audit.records):
-        yield f"{counted(spared, 'installation')} showed a period that only a later policy allows."
+        text = f"Policy version {row.number} is backdated: loaded on {iso_day(row.loaded_at)}, it judges {reach}."
+        yield text if len(backdated) == 1 else f"{text} In all, {len(backdated):,} versions are backdated."
+    if spared := audit.tally.backdated:
+        yield f"{counted(spared, 'machine')} showed a period that only a later policy allows."
 
 
 def erasures_that_matter(audit: Audit) -> list[Removal]:
@@ -105,14 +120,14 @@ def reaches_pruned_days(audit: Audit) -> bool:
     """Whether pruning may have taken evidence, or whole machines, out of this report."""
     if audit.subject.hold:
         return any(proof.is_pruned for proof in audit.proofs) or _may_have_lost_released_machine(audit)
-    return any(audit.span.start < at for at in (audit.pruned_before, *(row.pruned_before for row in audit.records)))
+    return audit.span.start < max(audit.pruned_before, audit.tally.pruned_before)
 
 
 def _may_have_lost_released_machine(audit: Audit) -> bool:
     """A held machine is pruned only after its release, and only an exception or a change of the hold releases one."""
     if audit.span.start >= audit.pruned_before:
         return False
-    rows = [row for row in hold_rows(audit) if (row.since or 0) < audit.pruned_before]
+    rows = [row for row in hold_rows(audit) if row.since < audit.pruned_before]
     return any(row.hold.exceptions or (row.until and row.until < audit.pruned_before) for row in rows)
 
 
@@ -120,11 +135,16 @@ def limits(audit: Audit) -> Iterator[str]:
     """Yield what the evidence can't prove."""
     if audit.proofs:
         yield from OF_HOLDS
-    groups = [row.group for row in policy_rows(audit) if not row.replaced]
-    if not all(group.policy.require_managed for group in groups):
-        yield "Where the policy does not say 'must be managed', a period may be the user's own choice, and still pass."
     if not audit.has_inventory:
-        yield "There is no inventory, so a machine that never reported is not in this report at all."
-    if any(group.ephemeral for group in groups):
-        yield "Ephemeral runners are kept for only a few days (storage.keep_ephemeral_days), so older ones are missing."
+        yield "There is no list of the fleet's machines, so one that never reported is not in this report at all."
+    if audit.is_proof:
+        yield ALWAYS[0]
+        return
+    if unscanned := audit.tally.fleet.total - audit.tally.scanned:
+        yield f"Only a scan shows files that the sweep misses, and {counted(unscanned, 'machine')} had none."
+    if audit.runners:
+        yield (
+            f"No figure counts {counted(audit.runners.total(), 'short-lived runner')} that had no finding. Runners are "
+            "kept for only a few days, so older ones are missing."
+        )
     yield from ALWAYS

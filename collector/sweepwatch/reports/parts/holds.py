@@ -1,16 +1,17 @@
 """The answer to "was anything lost?", and each held machine's story in sentences."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 from sweepwatch.evidence import Sweep
 from sweepwatch.formats.html import duration
-from sweepwatch.reports.audit import Audit
 from sweepwatch.reports.holds.gaps import Gap
 from sweepwatch.reports.holds.losses import DELETED_TEXT, deleted_at_least, deleted_text
 from sweepwatch.reports.holds.placing import Placing
-from sweepwatch.reports.holds.proof import LOST, NOTHING_LOST, HoldTotals, Proof, deleted_by_period, total
-from sweepwatch.reports.parts.caveats import erasures_that_matter, reaches_pruned_days
+from sweepwatch.reports.holds.proof import LOST, HoldTotals, Proof, deleted_by_period
+from sweepwatch.reports.holds.shrinking import Shrunk
 from sweepwatch.text import counted, in_days
 
 
@@ -24,41 +25,50 @@ class Line(NamedTuple):
     is_loss: bool = False
 
 
-def hold_totals(audit: Audit) -> HoldTotals:
-    return total(audit.proofs, may_be_incomplete=reaches_pruned_days(audit) or bool(erasures_that_matter(audit)))
-
-
 def answer(totals: HoldTotals) -> str:
-    if not totals.not_applied:
-        return _whether_lost(totals)
-    return f"{_whether_lost(totals)} The long period has yet to show on {counted(totals.not_applied, 'installation')}."
+    machines = counted(totals.installations, "held machine")
+    if totals.answer is None:
+        return "No machine was under the hold in this range, so nothing is proved."
+    if totals.answer == LOST:
+        text = f"Text was lost on {totals.installations_with_loss:,} of {machines}: {'; '.join(_losses(totals))}."
+    elif holes := _holes(totals):
+        text = f"No loss was seen on {machines}, but {_listed(holes)}."
+    else:
+        text = f"No loss was seen on {machines}."
+    if totals.not_applied:
+        text += f" The long period has yet to show on {counted(totals.not_applied, 'machine')}."
+    return text
 
 
-def _whether_lost(totals: HoldTotals) -> str:
-    machines = counted(totals.installations, "held installation")
-    if not totals.installations:
-        return "No installation was under the hold in this range, so nothing is proved."
-    if totals.answer == NOTHING_LOST:
-        return f"Nothing was lost on {machines}: no sweep deleted any text, and no scan saw any vanish."
-    if totals.answer != LOST:
-        return f"No loss was seen on {machines}, but one can't be ruled out: {_listed(_holes(totals))}."
+def _losses(totals: HoldTotals) -> list[str]:
     losses = []
     if totals.deleted_by_period:
         losses.append(f"sweeps deleted {_counts_in_words(totals.deleted)}")
     if totals.vanished:
         losses.append(f"scans saw {counted(totals.vanished, 'transcript')} vanish")
-    return f"Text was lost on {totals.installations_with_loss:,} of {machines}: {'; '.join(losses)}."
+    kinds = {loss.kind for loss in totals.shrunk}
+    if "transcripts" in kinds:
+        losses.append("scans show that transcripts went which nothing reported")
+    if "history" in kinds:
+        losses.append("scans show that prompts went from the prompt history")
+    return losses
 
 
 def _holes(totals: HoldTotals) -> list[str]:
     holes = []
+    if totals.never_reported:
+        holes.append(f"{totals.never_reported:,} sent no sweep or scan")
+    if totals.unreported_sweeps:
+        holes.append(f"{counted(totals.unreported_sweeps, 'sweep')} ran unreported")
+    if totals.uncounted_sweeps:
+        holes.append(f"{counted(totals.uncounted_sweeps, 'sweep')} gave no counts")
+    if totals.damaged_facts:
+        holes.append(f"{counted(totals.damaged_facts, 'stored record')} can't be read")
     if totals.gaps:
         holes.append(f"the sweeps have {counted(totals.gaps, 'gap')}")
     if totals.unwatched_installations:
-        holes.append(f"scans did not always watch {counted(totals.unwatched_installations, 'installation')}")
-    if totals.uncounted_sweeps:
-        holes.append(f"{counted(totals.uncounted_sweeps, 'sweep')} gave no counts")
-    return holes or ["some evidence has been pruned or erased"]
+        holes.append(f"scans did not always watch {counted(totals.unwatched_installations, 'machine')}")
+    return holes
 
 
 def _listed(parts: Sequence[str]) -> str:
@@ -88,7 +98,11 @@ def deletions_in_words(by_period: Mapping[int | None, Mapping[str, int]]) -> str
 def sweeps_in_words(proof: Proof) -> str:
     sweeps = counted(len(proof.sweeps), "sweep")
     if not proof.sweeps:
-        return "No sweep was reported." if proof.gaps else "No sweep has run since the one just before."
+        return (
+            "No sweep was reported."
+            if proof.gaps or proof.unreported
+            else "No sweep has run since the one just before."
+        )
     by_period = deleted_by_period(proof.sweeps)
     deleted = f"{sweeps} deleted {deletions_in_words(by_period) if by_period else 'no text'}"
     if proof.uncounted_sweeps:
@@ -143,11 +157,28 @@ def _events(proof: Proof) -> Iterator[Line]:
     for loss in proof.vanished:
         text = f"{counted(loss.transcripts, 'transcript')} went between these two scans, and no sweep explains it."
         yield Line(loss.since, loss.until, "Vanished", text, is_loss=True)
+    for shrunk in proof.shrunk:
+        yield Line(shrunk.since, shrunk.until, "Gone", _shrunk_in_words(shrunk), is_loss=True)
+    for period_days, alike in groupby(proof.unreported, attrgetter("period_days")):
+        times = [sweep.at for sweep in alike]
+        text = f"Scans show {counted(len(times), 'sweep')} {_under(period_days)}. No event tells what was deleted."
+        yield Line(times[0], times[-1] if len(times) > 1 else None, "Unreported", text)
+    for at in proof.damaged_at:
+        yield Line(at, None, "Damaged", "A stored record of this time can't be read. It may have told of a loss.")
     for gap in proof.gaps:
         yield Line(gap.since, gap.until, "Gap", _gap_in_words(gap))
     for since, until in proof.unwatched:
         text = f"No scan watched for {duration(until - since)}, so a deletion by hand would not show."
         yield Line(since, until, "Not watched", text)
+
+
+def _shrunk_in_words(loss: Shrunk) -> str:
+    if loss.kind == "history" and loss.bytes:
+        return f"The prompt history lost at least {counted(loss.bytes, 'byte')} between these two scans."
+    if loss.kind == "history":
+        return "The oldest prompts of the prompt history went between these two scans."
+    gone = f"At least {counted(loss.files, 'transcript file')}" if loss.files else "The oldest transcripts"
+    return f"{gone} went between these two scans, and no event tells of it."
 
 
 def _run_in_words(run: Sequence[Sweep]) -> str:

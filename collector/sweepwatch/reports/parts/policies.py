@@ -1,10 +1,11 @@
-"""The versions of the policy and of the holds that bear on a report."""
+"""The versions of the policy, the holds and the waivers that bear on a report."""
 
 from collections.abc import Collection
 from typing import NamedTuple
 
-from sweepwatch.policy import Group, Hold
+from sweepwatch.policy import Group, Hold, Waiver, matches
 from sweepwatch.reports.audit import Audit
+from sweepwatch.reports.waivers import WaiverRow
 from sweepwatch.times import FOREVER
 
 
@@ -24,9 +25,9 @@ class HoldRow(NamedTuple):
     """An unbroken time in which a hold was in the configuration, unchanged."""
 
     hold: Hold
-    since: float | None  # None if it covers all the time before it
-    until: float | None  # None if it held to the end
-    loaded_at: float
+    since: float
+    until: float | None = None  # None if it held to the end
+    released: str | None = None  # why, if it was released then
 
 
 def policy_rows(audit: Audit) -> list[PolicyRow]:
@@ -38,7 +39,7 @@ def policy_rows(audit: Audit) -> list[PolicyRow]:
     if not history.in_force[0].loaded_at:
         numbered.insert(0, (0, history.in_force[0]))
 
-    first_heard, rows = _first_heard(audit), []
+    first_heard, rows = min(audit.tally.first_heard, span.end), []
     for number, version in numbered:
         since, until = in_force.get(id(version), (version.starts, FOREVER))
         if not span.touches(since, until):
@@ -55,33 +56,39 @@ def policy_rows(audit: Audit) -> list[PolicyRow]:
 
 def _groups_to_show(audit: Audit) -> Collection[str]:
     """An empty result stands for all."""
-    if audit.subject.hold:
-        return {interval.value.group for record in audit.records for interval in record.intervals}
-    return audit.subject.groups
-
-
-def _first_heard(audit: Audit) -> float:
-    intervals = (interval for record in audit.records for interval in record.intervals)
-    return min(
-        (interval.since for interval in intervals if interval.value.installation.senders), default=audit.span.end
-    )
+    return audit.tally.groups_seen if audit.is_proof else audit.subject.groups
 
 
 def hold_rows(audit: Audit) -> list[HoldRow]:
     """Return the terms of the holds that were in force in the range, and that the report may show."""
     if not audit.subject.sees_holds:
         return []
-    history, span = audit.policies.holds, audit.span
     ended: list[HoldRow] = []
-    ongoing: list[HoldRow] = []
-    for at, version in zip([0, *history.changes], history.in_force, strict=True):
-        if at > span.end:
-            break
-        ended += [row._replace(until=at) for row in ongoing if row.hold not in version.items]
-        ongoing = [row for row in ongoing if row.hold in version.items]
-        unchanged = [row.hold for row in ongoing]
-        new = [hold for hold in version.items if hold not in unchanged]
-        ongoing += [HoldRow(hold, at or None, None, version.loaded_at) for hold in new]
-    rows = [row for row in (*ended, *ongoing) if (row.until or FOREVER) > span.start]
-    chosen = [row for row in rows if audit.subject.hold in (None, row.hold.name)]
-    return sorted(chosen, key=lambda row: (row.hold.name, row.since or 0))
+    ongoing: dict[str, HoldRow] = {}
+    for at, kind, hold, _ in audit.policies.hold_changes:
+        is_first_placing = at == audit.policies.holds.in_force[0].starts  # which covers older evidence too
+        if (at > audit.span.end and not is_first_placing) or audit.subject.hold not in (None, hold.name):
+            continue
+        if hold.name in ongoing:
+            ended.append(ongoing.pop(hold.name)._replace(until=at, released=hold.released))
+        if kind != "released":
+            ongoing[hold.name] = HoldRow(hold, at)
+    rows = [row for row in (*ended, *ongoing.values()) if (row.until or FOREVER) > audit.span.start]
+    return sorted(rows, key=lambda row: (row.hold.name, row.since))
+
+
+def waiver_rows(audit: Audit) -> list[WaiverRow]:
+    """Return those that were in force at some time in the range."""
+    rows = []
+    for row in audit.waivers.rows:
+        was_in_force = row.since < row.until and audit.span.touches(row.since, row.until)
+        if was_in_force and (audit.tally.waiver_users[row.number] or _shows_unused(row.waiver, audit)):
+            rows.append(row)
+    return rows
+
+
+def _shows_unused(waiver: Waiver, audit: Audit) -> bool:
+    """Only a report on the whole fleet lists an unused waiver, and not one that would name a held machine."""
+    if audit.subject.groups or audit.is_proof:
+        return False
+    return not any(matches(waiver.match, installation.last_labels()) for installation in audit.left_out)

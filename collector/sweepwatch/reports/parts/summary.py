@@ -1,142 +1,139 @@
-"""The figures and the sentences of a report's first screen."""
+"""The sentences and the rows of a report's first page."""
 
-from collections.abc import Iterable, Iterator
-from statistics import median
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from sweepwatch.evidence import TEXT_KINDS
 from sweepwatch.formats.html import duration
 from sweepwatch.reports.audit import Audit
-from sweepwatch.reports.episodes import Episode
-from sweepwatch.reports.holds.proof import LOST
+from sweepwatch.reports.parts import holds
 from sweepwatch.reports.parts.caveats import reaches_pruned_days
-from sweepwatch.reports.record import Record
+from sweepwatch.reports.parts.policies import PolicyRow, policy_rows
+from sweepwatch.reports.record import OUTCOMES
+from sweepwatch.reports.tally import FindingCounts, MachineCounts
 from sweepwatch.text import counted
-from sweepwatch.verdicts import Reason
+from sweepwatch.times import iso_day
+from sweepwatch.verdicts import ClosedBy, Managed
 
 
-class Totals(NamedTuple):
-    never_seen: int  # of the unverified
-    first_seen: int  # during the range
-    machine_days: int
-    machine_days_with_evidence: int
-    failed_still_open: int  # of the failed, those with a finding that is open at the end
-    left_out: int
+class GroupRow(NamedTuple):
+    name: str
+    period: str  # that was required of it
+    machines: MachineCounts
 
 
-class Mending(NamedTuple):
-    """What had become of some findings by the end of the range."""
-
-    total: int
-    open: int
-    mended: int
-    closed_losses: int  # they told of a deletion, and closed by themselves
-    median_seconds_to_mend: float | None
-    longest_seconds_to_mend: float | None
-
-
-class TextLeft(NamedTuple):
-    """The conversation text of one kind, by each installation's last scan in the range."""
-
-    kind: str
-    installations: int  # whose scan looked for it
-    files: int
-    bytes: int
-    oldest_age: float | None  # at that scan
-    oldest_on: Record | None
-
-
-def totals(audit: Audit) -> Totals:
-    records = audit.records
-    unverified = [record for record in records if record.outcome == "unverified"]
-    return Totals(
-        never_seen=sum(record.last.reason == Reason.NEVER_SEEN for record in unverified),
-        first_seen=sum(record.unknown_days > 0 and record.last_seen is not None for record in records),
-        machine_days=sum(max(record.counts.total() + record.unknown_days, record.evidence_days) for record in records),
-        machine_days_with_evidence=sum(record.evidence_days for record in records),
-        failed_still_open=sum(record.outcome == "failed" and record.has_open_finding for record in records),
-        left_out=len(audit.left_out),
-    )
-
-
-def all_episodes(audit: Audit) -> list[Episode]:
-    return [episode for record in audit.records for episode in record.episodes]
-
-
-def mending(episodes: Iterable[Episode]) -> Mending:
-    episodes = list(episodes)
-    still_open = sum(episode.closed is None for episode in episodes)
-    times = [episode.time_to_mend for episode in episodes if episode.time_to_mend is not None]
-    return Mending(
-        total=len(episodes),
-        open=still_open,
-        mended=len(times),
-        closed_losses=len(episodes) - still_open - len(times),
-        median_seconds_to_mend=median(times) if times else None,
-        longest_seconds_to_mend=max(times, default=None),
-    )
+def answer(audit: Audit) -> str:
+    """Answer "is managed retention applied?". It takes both a period that was kept and one that is managed."""
+    fleet = audit.tally.fleet
+    if not fleet.total:
+        return "Unknown: no machine has evidence in this range."
+    if fleet.managed[Managed.NOT_MANAGED] == fleet.total:
+        return "No: no machine has its period from managed settings."
+    if fleet.managed[Managed.NOT_MANAGED] or fleet.outcomes["failed"] or audit.tally.findings.waived:
+        return "Not on every machine."
+    if not fleet.outcomes["verified"] == fleet.managed[Managed.MANAGED] == fleet.total or reaches_pruned_days(audit):
+        return "Not proven for every machine."
+    return "Yes, on every machine in this report." if audit.has_inventory else "Yes, on every machine that reported."
 
 
 def headline(audit: Audit) -> list[str]:
-    """Return a sentence on the machines' outcomes, and one on their findings."""
-    if not audit.records:
-        return ["No installation has evidence in this range, so nothing is verified."]
-    return [_outcomes_in_words(audit), _findings_in_words(audit)]
+    """Return the first page in a few sentences, for a terminal."""
+    lines = [holds.answer(audit.hold_totals)] if audit.is_proof else []
+    if audit.tally.fleet.total:
+        lines += [f"{_outcomes_in_words(audit)} {_management_in_words(audit.tally.fleet)}", findings_in_words(audit)]
+    elif not audit.is_proof:
+        lines.append("No machine has evidence in this range, so nothing is verified.")
+    if audit.proofs and not audit.is_proof:
+        lines.append(holds.answer(audit.hold_totals))
+    return lines
 
 
 def outcome_notes(audit: Audit) -> dict[str, str]:
-    """Return what the headline and the tiles both add to an outcome's count."""
-    figures, notes = totals(audit), {}
-    if audit.outcomes["failed"]:
-        notes["failed"] = f"{figures.failed_still_open:,} with a finding still open"
-    if figures.never_seen:
-        notes["unverified"] = f"{figures.never_seen:,} never seen"
+    """Return what is added to an outcome's count."""
+    tally, notes = audit.tally, {}
+    if tally.fleet.outcomes["failed"]:
+        notes["failed"] = f"{tally.failed_still_open:,} with a finding still open"
+    if tally.never_seen:
+        notes["unverified"] = f"{tally.never_seen:,} never seen"
     return notes
 
 
 def _outcomes_in_words(audit: Audit) -> str:
-    notes, others = outcome_notes(audit), []
-    for outcome, count in audit.outcomes.items():
-        if count and outcome != "verified":
+    fleet, notes, others = audit.tally.fleet, outcome_notes(audit), []
+    for outcome in OUTCOMES:
+        if fleet.outcomes[outcome] and outcome != "verified":
             note = f" ({notes[outcome]})" if outcome in notes else ""
-            others.append(f"{count:,} {outcome.replace('_', ' ')}{note}")
-    verified = f"{audit.outcomes['verified']:,} of {counted(len(audit.records), 'installation')} verified"
+            others.append(f"{fleet.outcomes[outcome]:,} {outcome.replace('_', ' ')}{note}")
+    verified = f"{fleet.outcomes['verified']:,} of {counted(fleet.total, 'machine')} verified"
     return f"{verified}; {', '.join(others)}." if others else f"{verified}."
 
 
-def _findings_in_words(audit: Audit) -> str:
-    found = mending(all_episodes(audit))
+def _management_in_words(fleet: MachineCounts) -> str:
+    others = [state for state in Managed if fleet.managed[state] and state != Managed.MANAGED]
+    counts = ", ".join(f"{fleet.managed[state]:,} {state.replace('_', ' ')}" for state in others)
+    managed = f"{fleet.managed[Managed.MANAGED]:,} of {fleet.total:,} managed"
+    return f"{managed}; {counts}." if counts else f"{managed}."
+
+
+def findings_in_words(audit: Audit) -> str:
+    found = audit.tally.findings
     if not found.total:
-        if any(proof.answer == LOST for proof in audit.proofs):
+        if audit.hold_totals.installations_with_loss:
             return "No rule raised a finding, but text was lost under a hold."
         return "Any findings of the pruned days are gone." if reaches_pruned_days(audit) else "No findings."
-    fates = [f"{found.open:,} still open", f"{found.mended:,} mended{_time_to_mend_in_words(found)}"]
-    if found.closed_losses:
-        fates.append(f"{found.closed_losses:,} of a deletion, which can't be mended")
-    return f"{counted(found.total, 'finding')}: {', '.join(fates)}."
+    fates = [f"{found.open:,} still open", f"{found.fixed:,} fixed{_time_to_fix(found)}"]
+    if by_policy := found.closed_by[ClosedBy.POLICY]:
+        fates.append(f"{by_policy:,} closed by a change of policy or group")
+    if otherwise := found.closed_by[ClosedBy.OTHER] + found.closed_losses:
+        fates.append(f"{otherwise:,} closed with no fix")
+    text = f"{counted(found.total, 'finding')}: {', '.join(fates)}."
+    if found.losses:
+        text += f" Conversations were deleted too early or lost in {found.losses:,} of them, which no fix undoes."
+    return text
 
 
-def _time_to_mend_in_words(found: Mending) -> str:
-    if found.median_seconds_to_mend is None or found.longest_seconds_to_mend is None:
+def _time_to_fix(found: FindingCounts) -> str:
+    middle, longest = found.median_seconds, found.longest_seconds
+    if middle is None or longest is None:
         return ""
-    if found.mended == 1:
-        return f" (in {duration(found.longest_seconds_to_mend)})"
-    return f" (median {duration(found.median_seconds_to_mend)}, longest {duration(found.longest_seconds_to_mend)})"
+    return (
+        f" (in {duration(longest)})"
+        if found.fixed == 1
+        else f" (median {duration(middle)}, longest {duration(longest)})"
+    )
 
 
-def text_left(audit: Audit) -> Iterator[TextLeft]:
-    for kind in TEXT_KINDS:
-        installations = files = size = 0
-        oldest_age, oldest_on = None, None
-        for record in audit.records:
-            scan = record.scan
-            if scan is None or scan.exposure is None or kind not in scan.exposure:
-                continue
-            exposure = scan.exposure[kind]
-            installations, files, size = installations + 1, files + exposure["files"], size + exposure["bytes"]
-            if exposure["oldest_at"] is not None:
-                age = max(scan.at - exposure["oldest_at"], 0)
-                if oldest_age is None or age > oldest_age:
-                    oldest_age, oldest_on = age, record
-        if installations:
-            yield TextLeft(kind, installations, files, size, oldest_age, oldest_on)
+def rule_rows(audit: Audit) -> list[tuple[str, FindingCounts]]:
+    """Return each rule that had a finding. The one that is open on the most machines comes first."""
+    return sorted(audit.tally.rules.items(), key=lambda row: (-row[1].open_on, -row[1].total, row[0]))
+
+
+def group_rows(audit: Audit) -> list[GroupRow]:
+    """Return each group that has machines, the largest first."""
+    in_force = [row for row in policy_rows(audit) if not row.replaced]
+    rows = [
+        GroupRow(name, _required_period([row for row in in_force if row.group.name == name]), machines)
+        for name, machines in audit.tally.groups.items()
+    ]
+    return sorted(rows, key=lambda row: (-row.machines.total, row.name))
+
+
+def _required_period(versions: Sequence[PolicyRow]) -> str:
+    """Return such words as "30 days, then 14 days from 2026-02-16"."""
+    periods: list[tuple[str, float]] = []
+    for row in versions:
+        period = row.group.policy.describe_period()
+        if not periods or periods[-1][0] != period:
+            periods.append((period, row.since or 0))
+    if len(periods) < 2:
+        return periods[0][0] if periods else "unknown"
+    earlier = periods[0][0] if len(periods) == 2 else f"{len(periods) - 1} others"
+    return f"{earlier}, then {periods[-1][0]} from {iso_day(periods[-1][1])}"
+
+
+def add_up(rows: Sequence[GroupRow]) -> MachineCounts:
+    total = MachineCounts()
+    for row in rows:
+        total.outcomes += row.machines.outcomes
+        total.managed += row.machines.managed
+        total.with_open_finding += row.machines.with_open_finding
+    return total

@@ -11,8 +11,8 @@ from sweepwatch.reports.audit import Audit
 from sweepwatch.reports.episodes import Episode
 from sweepwatch.reports.holds.losses import DELETED
 from sweepwatch.reports.parts.caveats import caveats
-from sweepwatch.reports.parts.waivers import WaiverHistory
 from sweepwatch.reports.record import Record
+from sweepwatch.reports.waivers import WaiverHistory
 from sweepwatch.reports.write import json
 from sweepwatch.text import cell
 from sweepwatch.verdicts import Status
@@ -25,11 +25,10 @@ class Table(NamedTuple):
 
 def _findings(audit: Audit) -> Iterator[Json]:
     """Yield a row for each finding, and one for each installation that has none."""
-    waiver_history = WaiverHistory(audit)
     for record in audit.records:
         machine = _installation_cells(record)
         for episode in record.episodes:
-            yield machine | _finding_cells(episode, waiver_history)
+            yield machine | _finding_cells(episode, audit.waivers)
         if not record.episodes:
             yield machine
 
@@ -38,6 +37,7 @@ def _installation_cells(record: Record) -> Json:
     cells = json.installation(record)
     cells |= {f"days_{status}": count for status, count in cells["days"].items()}
     cells["status_reason"] = cells.pop("reason")
+    cells["machine_group"] = cells["group"]  # a finding's own group takes that column
     cells["email"] = record.installation.attributes.get("user.email")
     cells["unverified_days"] = ", ".join(f"{days} {reason}" for reason, days in record.doubts.items())
     cells["periods"] = " ".join(map(str, record.periods))
@@ -60,7 +60,7 @@ def _finding_cells(episode: Episode, waiver_history: WaiverHistory) -> Json:
         "waivers": "; ".join(waivers),
         "covered": "; ".join(covered),
         "uncovered": "; ".join(uncovered),
-        "evidence": evidence_text.describe(episode.phases[0].value.evidence),
+        "evidence": evidence_text.describe(episode.latest.evidence),
     }
 
 
@@ -69,11 +69,13 @@ def _holds(audit: Audit) -> Iterator[Json]:
     for hold in map(json.hold, audit.proofs):
         rows = [{**hold[kind], "kind": kind, "from": hold[kind]["at"]} for kind in ("began", "applied") if hold[kind]]
         rows += [{**sweep, "from": sweep["at"]} for sweep in hold["sweeps"]]
-        for name, kind in (("losses", "vanished"), ("gaps", "gap"), ("unwatched", "unwatched")):
+        rows += [{**sweep, "kind": "unreported", "from": sweep["at"]} for sweep in hold["unreported_sweeps"]]
+        rows += [{"kind": "damaged", "from": at} for at in hold["damaged_facts"]]
+        for name, kind in (("losses", "vanished"), ("shrunk", "shrunk"), ("gaps", "gap"), ("unwatched", "unwatched")):
             rows += [{**row, "kind": kind} for row in hold[name]]
         if hold["ended"]:
             rows.append({**hold["ended"], "kind": "ended", "from": hold["ended"]["at"]})
-        machine = {name: hold[name] for name in ("host", "id", "group", "hold", "owner")}
+        machine = {name: hold[name] for name in ("name", "host", "serial", "id", "user_id", "group", "hold", "owner")}
         for row in sorted((row for row in rows if row["from"]), key=itemgetter("from")):
             yield machine | row
 
@@ -105,15 +107,18 @@ TABLES = {
         "message evidence periods sweeps scans last_seen_at unverified_days",
         *(f"days_{status}" for status in Status),
         "covered uncovered owner evidence_days backdated fix_by reasons seconds_to_mend holds",
+        "name serial machine_group management closed_by",
     ),
     "days": _table(json.days, "date", *Status),
     "policies": _table(
         _policies,
         "version from until replaced loaded_at group match ephemeral min_days max_days",
-        *config_text.DEPARTURES,
-        "preserve max_text_age_days text_kinds backdated",
+        "require_managed allow_default expect_telemetry silent_after_days grace_days idle_after_days retire_after_days",
+        "preserve max_text_age_days text_kinds backdated lost_after_days",
     ),
-    "waivers": _table(_waivers, "match rule owner reason starts expires recorded_at withdrawn_at installations from"),
+    "waivers": _table(
+        _waivers, "match rule owner reason starts expires recorded_at withdrawn_at installations from replaced_at"
+    ),
     "outages": _table(json.outages, "from until seconds"),
     "runners": _table(json.runners, "group outcome count"),
     "exposure": _table(json.exposure, "kind installations files bytes oldest_age_seconds oldest_id"),
@@ -121,7 +126,7 @@ TABLES = {
         _holds,
         "host id group kind from until result skip_reason period_days",
         *DELETED,
-        "days_of_use outage hold owner outage_seconds vanished why",
+        "days_of_use outage hold owner outage_seconds vanished why name serial user_id text_kind files bytes",
     ),
     "caveats": _table(_caveats, "caveat"),
 }

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import TextIO
 
-import msgspec
-
 from sweepwatch import __version__
 from sweepwatch.formats import serialize
 from sweepwatch.formats.serialize import Json
@@ -16,17 +14,30 @@ from sweepwatch.reports.holds.gaps import Gap
 from sweepwatch.reports.holds.losses import deleted, transcripts_in
 from sweepwatch.reports.holds.placing import Placing
 from sweepwatch.reports.holds.proof import Proof, deleted_by_period
-from sweepwatch.reports.parts import caveats, summary
-from sweepwatch.reports.parts.holds import hold_totals
-from sweepwatch.reports.parts.policies import hold_rows, policy_rows
-from sweepwatch.reports.parts.waivers import waiver_rows
-from sweepwatch.reports.record import Record
+from sweepwatch.reports.holds.shrinking import Shrunk
+from sweepwatch.reports.parts import caveats
+from sweepwatch.reports.parts.policies import hold_rows, policy_rows, waiver_rows
+from sweepwatch.reports.record import OUTCOMES, Record
+from sweepwatch.reports.tally import MachineCounts
 from sweepwatch.times import DAY, FOREVER, iso_day
-from sweepwatch.verdicts import Status
+from sweepwatch.verdicts import ClosedBy, Managed, Status
 
 
-def write_json(audit: Audit, out: TextIO) -> None:
-    document = {
+def write_json(audit: Audit, out: TextIO, summary_only: bool = False) -> None:
+    if summary_only:
+        out.write(json.dumps(_first_page(audit), indent=1) + "\n")
+        return
+    # The machines come last, one on each line, so that each can be written as it is read.
+    out.write(json.dumps(_first_page(audit) | _tables(audit), indent=1).removesuffix("\n}"))
+    out.write(',\n "installations": [')
+    for number, record in enumerate(audit.records):
+        machine = {**installation(record), "findings": list(map(finding, record.episodes))}
+        out.write(f"{',' if number else ''}\n  {json.dumps(machine)}")
+    out.write("\n ]\n}\n")
+
+
+def _first_page(audit: Audit) -> Json:
+    return {
         "from": iso_day(audit.span.start),
         "to": iso_day(audit.span.end),
         "made_at": serialize.time(audit.made_at),
@@ -40,6 +51,11 @@ def write_json(audit: Audit, out: TextIO) -> None:
         "summary": _summary(audit),
         "warnings": list(caveats.warnings(audit)),
         "caveats": caveats.caveats(audit),
+    }
+
+
+def _tables(audit: Audit) -> Json:
+    return {
         "exposure": list(exposure(audit)),
         "days": list(days(audit)),
         "policies": list(policies(audit)),
@@ -48,11 +64,7 @@ def write_json(audit: Audit, out: TextIO) -> None:
         "outages": list(outages(audit)),
         "runners": list(runners(audit)),
         "holds": [hold(proof) for proof in audit.proofs],
-        "installations": [
-            {**installation(record), "findings": list(map(finding, record.episodes))} for record in audit.records
-        ],
     }
-    out.write(msgspec.json.format(json.dumps(document), indent=1) + "\n")  # json's own indenting is slow
 
 
 def _seconds(seconds: float | None) -> int | None:
@@ -64,31 +76,59 @@ def dates(since: float, until: float) -> Json:
 
 
 def _summary(audit: Audit) -> Json:
-    mending = summary.mending(summary.all_episodes(audit))
+    tally, found = audit.tally, audit.tally.findings
     return {
-        "installations": len(audit.records),
-        "outcomes": audit.outcomes,
-        **summary.totals(audit)._asdict(),
-        "findings": {name: _seconds(figure) for name, figure in mending._asdict().items()},
+        **_machine_counts(tally.fleet),
+        "never_seen": tally.never_seen,
+        "first_seen": tally.first_seen,
+        "machine_days": tally.machine_days,
+        "machine_days_with_evidence": tally.machine_days_with_evidence,
+        "failed_still_open": tally.failed_still_open,
+        "left_out": len(audit.left_out),
+        "findings": {
+            "total": found.total,
+            "open": found.open,
+            "mended": found.fixed,
+            "closed_by_policy": found.closed_by[ClosedBy.POLICY],
+            "closed_otherwise": found.closed_by[ClosedBy.OTHER],
+            "closed_losses": found.closed_losses,
+            "losses": found.losses,
+            "median_seconds_to_mend": _seconds(found.median_seconds),
+            "longest_seconds_to_mend": _seconds(found.longest_seconds),
+        },
+        "open_by_rule": {rule: counts.open_on for rule, counts in sorted(tally.rules.items()) if counts.open_on},
+        "groups": {name: _machine_counts(counts) for name, counts in sorted(tally.groups.items())},
         "holds": _hold_totals(audit) if audit.proofs or audit.is_proof else None,
     }
 
 
+def _machine_counts(counts: MachineCounts) -> Json:
+    return {
+        "installations": counts.total,
+        "outcomes": {outcome: counts.outcomes[outcome] for outcome in OUTCOMES},
+        "managed": {state: counts.managed[state] for state in Managed},
+    }
+
+
 def _hold_totals(audit: Audit) -> Json:
-    totals = hold_totals(audit)
+    totals = audit.hold_totals
     return {
         "answer": totals.answer,
         "installations": totals.installations,
         "installations_with_loss": totals.installations_with_loss,
         **totals.deleted,
-        **dict.fromkeys(totals.unreported),
+        **dict.fromkeys(totals.counts_not_given),
         "deleted_by_period": _by_period(totals.deleted_by_period),
         "vanished": totals.vanished,
+        "shrunk": len(totals.shrunk),
+        "unreported_sweeps": totals.unreported_sweeps,
+        "damaged_facts": totals.damaged_facts,
         "gaps": totals.gaps,
         "gap_seconds": round(totals.gap_seconds),
         "unwatched_installations": totals.unwatched_installations,
         "unwatched_seconds": round(totals.unwatched_seconds),
         "not_applied": totals.not_applied,
+        "watched": list(map(_watched, audit.proofs)),
     }
 
 
@@ -101,11 +141,12 @@ def installation(record: Record) -> Json:
     return {
         "id": machine.id,
         "user_id": machine.user_id,
-        "host": machine.host,
+        **serialize.naming(machine),
         "owner": machine.owner,
         "group": record.last.group,
         "holds": sorted({stay.name for stay in record.stays}),
         "outcome": record.outcome,
+        "management": record.management,
         "status": record.last.status,
         "reason": record.last.reason,
         "days": {status: record.counts[status] for status in Status},
@@ -122,7 +163,7 @@ def installation(record: Record) -> Json:
 
 
 def finding(episode: Episode) -> Json:
-    first, latest = episode.phases[0].value, episode.phases[-1].value
+    latest = episode.latest
     return {
         "rule": episode.rule,
         "reason": episode.reason,
@@ -131,12 +172,13 @@ def finding(episode: Episode) -> Json:
         "fix_by": latest.fix_by,
         "opened": serialize.time(episode.opened),
         "closed": serialize.time(episode.closed),
-        "seconds_to_mend": _seconds(episode.time_to_mend),
-        "group": first.group,
+        "closed_by": episode.closed_by,
+        "seconds_to_mend": _seconds(episode.seconds_to_fix),
+        "group": latest.group,
         "waived": episode.waived,
         "waivers": list(map(serialize.waiver, episode.waivers)),
         "message": episode.message,
-        "evidence": serialize.evidence(first.evidence),
+        "evidence": serialize.evidence(latest.evidence),
         "coverage": [
             {**dates(since, until), "waiver": waiver and serialize.waiver(waiver)}
             for waiver, since, until in episode.coverage
@@ -156,17 +198,26 @@ def _phase(phase: Phase) -> Json:
     }
 
 
-def hold(proof: Proof) -> Json:
-    machine, stay = proof.record.installation, proof.stay
+def _watched(proof: Proof) -> Json:
+    """A machine has an entry for each of its configuration directories, which `user_id` tells apart."""
+    machine = proof.record.installation
     return {
         "id": machine.id,
-        "host": machine.host,
+        "user_id": machine.user_id,
+        **serialize.naming(machine),
         "owner": machine.owner,
-        "hold": stay.name,
-        "group": proof.record.last.group,
-        "min_period_days": stay.min_period_days,
+        "hold": proof.stay.name,
         "answer": proof.answer,
         **dates(proof.since, proof.until),
+    }
+
+
+def hold(proof: Proof) -> Json:
+    stay = proof.stay
+    return {
+        **_watched(proof),
+        "group": proof.record.last.group,
+        "min_period_days": stay.min_period_days,
         "began": {"at": serialize.time(stay.since), "why": stay.why_began},
         "applied": proof.placing and _placing(proof.placing),
         "ended": {"at": serialize.time(stay.until), "why": stay.why_ended} if proof.has_ended else None,
@@ -175,12 +226,21 @@ def hold(proof: Proof) -> Json:
         "deleted_by_period": _by_period(deleted_by_period(proof.sweeps)),
         "vanished": transcripts_in(proof.vanished),
         "losses": [{**dates(loss.since, loss.until), "vanished": loss.transcripts} for loss in proof.vanished],
+        "shrunk": list(map(_shrunk, proof.shrunk)),
+        "unreported_sweeps": [
+            {"at": serialize.time(sweep.at), "period_days": sweep.period_days} for sweep in proof.unreported
+        ],
+        "damaged_facts": list(map(serialize.time, proof.damaged_at)),
         "sweep_before": proof.sweep_before and serialize.evidence(proof.sweep_before),
         "sweeps": list(map(serialize.evidence, proof.sweeps)),
         "scans": list(map(serialize.time, proof.scanned_at)),
         "gaps": list(map(_gap, proof.gaps)),
         "unwatched": [dates(since, until) for since, until in proof.unwatched],
     }
+
+
+def _shrunk(loss: Shrunk) -> Json:
+    return {**dates(loss.since, loss.until), "text_kind": loss.kind, "files": loss.files, "bytes": loss.bytes}
 
 
 def _placing(placing: Placing) -> Json:
@@ -207,7 +267,8 @@ def _hold_terms(audit: Audit) -> Iterator[Json]:
             "hold": row.hold.name,
             "from": serialize.time(row.since),
             "until": serialize.time(row.until),
-            "loaded_at": serialize.time(row.loaded_at),
+            "loaded_at": serialize.time(row.since),
+            "released": row.released,
             "match": dict(row.hold.match),
             "except": dict(row.hold.exceptions),
             "min_period_days": row.hold.min_period_days,
@@ -215,14 +276,14 @@ def _hold_terms(audit: Audit) -> Iterator[Json]:
 
 
 def exposure(audit: Audit) -> Iterator[Json]:
-    for text in summary.text_left(audit):
+    for kind, text in audit.tally.text_by_kind():
         yield {
-            "kind": text.kind,
+            "kind": kind,
             "installations": text.installations,
             "files": text.files,
             "bytes": text.bytes,
             "oldest_age_seconds": _seconds(text.oldest_age),
-            "oldest_id": text.oldest_on and text.oldest_on.installation.id,
+            "oldest_id": text.oldest_on and text.oldest_on.id,
         }
 
 
@@ -232,7 +293,7 @@ def runners(audit: Audit) -> Iterator[Json]:
 
 
 def days(audit: Audit) -> Iterator[Json]:
-    for index, counts in enumerate(audit.days):
+    for index, counts in enumerate(audit.tally.days):
         yield {"date": iso_day(audit.span.start + index * DAY), **{status: counts[status] for status in Status}}
 
 
@@ -257,9 +318,10 @@ def waivers(audit: Audit) -> Iterator[Json]:
         yield {
             **serialize.waiver(row.waiver),
             "recorded_at": serialize.time(row.recorded_at),
-            "withdrawn_at": serialize.time(row.withdrawn_at),
+            "withdrawn_at": None if row.successor else serialize.time(row.removed_at),
+            "replaced_at": serialize.time(row.removed_at) if row.successor else None,
             "from": serialize.time(row.since or None),
-            "installations": row.installations,
+            "installations": audit.tally.waiver_users[row.number],
         }
 
 

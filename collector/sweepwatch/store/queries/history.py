@@ -5,20 +5,25 @@ They see held machines too. A caller that serves an ordinary reader must leave o
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
-from sqlalchemy import Connection, bindparam, exists, func, select
+import msgspec
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, exists, func, select
 
-from sweepwatch.evidence import Activity, Scan
+from sweepwatch.errors import Problem
+from sweepwatch.evidence import Activity, Fact, Scan
 from sweepwatch.store import tables
 from sweepwatch.store.database import batched
 from sweepwatch.store.encoding import decode, decode_fact
 from sweepwatch.timeline import Description
 from sweepwatch.timeline.holds import HoldPhase, Phase
 from sweepwatch.times import DAY, day_of
-from sweepwatch.verdicts import Finding, Interval, State
+from sweepwatch.verdicts import Finding, Interval, Managed, Reason, State
 
 statuses, findings, holds, facts = tables.statuses.c, tables.findings.c, tables.holds.c, tables.facts.c
+BATCH = 250  # families that are read at once
+_UNREADABLE = (ValueError, TypeError, LookupError, msgspec.MsgspecError)
+_HAS_SENDERS = exists().where(tables.senders.c.family == tables.families.c.id)
 _SCAN_AT = (
     select(facts.body)
     .where(facts.sender.in_(bindparam("senders", expanding=True)), facts.day >= bindparam("day"))
@@ -42,6 +47,12 @@ class Reading(NamedTuple):
     period_days: int | None  # None unless it was complete
 
 
+class Damaged(NamedTuple):
+    """A stored fact that can't be read."""
+
+    at: float
+
+
 class Pruning(NamedTuple):
     """The time from which a family's evidence and history have been deleted."""
 
@@ -49,9 +60,27 @@ class Pruning(NamedTuple):
     before: float
 
 
-def all_families(connection: Connection) -> Iterator[Sequence[str]]:
-    """Yield their ids a few at a time, so that no query's result grows with the fleet."""
-    return batched(connection.scalars(select(tables.families.c.id).order_by(tables.families.c.id)).all())
+def count_families(connection: Connection) -> int:
+    return connection.scalar(select(func.count()).select_from(tables.families)) or 0
+
+
+def reporting_families(connection: Connection) -> Iterator[Sequence[str]]:
+    """Yield the ids of the families that have senders, a few at a time."""
+    return _families(connection, _HAS_SENDERS)
+
+
+def listed_families(connection: Connection) -> Iterator[Sequence[str]]:
+    """Yield the ids of the families that are rows of the inventory, a few at a time."""
+    return _families(connection, ~_HAS_SENDERS)
+
+
+def _families(connection: Connection, condition: ColumnElement[bool]) -> Iterator[Sequence[str]]:
+    id = tables.families.c.id
+    query = select(id).where(condition).order_by(id).limit(BATCH)
+    ids = connection.scalars(query).all()
+    while ids:
+        yield ids
+        ids = connection.scalars(query.where(id > ids[-1])).all()
 
 
 def histories(connection: Connection, families: Sequence[str], start: float, end: float) -> dict[str, History]:
@@ -59,15 +88,59 @@ def histories(connection: Connection, families: Sequence[str], start: float, end
     found: dict[str, History] = defaultdict(lambda: History([], []))
     query = select(tables.statuses).where(statuses.family.in_(families), statuses.until > start, statuses.since <= end)
     for row in connection.execute(query.order_by(statuses.family, statuses.until)).all():
-        held_by = tuple(row.holds.split("\n")) if row.holds else ()
-        state = State(
-            decode(row.body), row.group_name, row.status, row.reason, row.ephemeral, row.retired, held_by, row.hidden
-        )
-        found[row.installation].states.append(Interval(state, row.since, row.until))
+        found[row.installation].states.append(Interval(_state(row), row.since, row.until))
     query = select(tables.findings).where(findings.family.in_(families), findings.until > start, findings.since <= end)
     for row in connection.execute(query.order_by(findings.since, findings.rule, findings.reason)).all():
-        found[row.installation].phases.append(Interval(decode(row.body), row.since, row.until))
+        found[row.installation].phases.append(Interval(_judged(row), row.since, row.until))
     return found
+
+
+def _state(row: Row[Any]) -> State:
+    return State(
+        _judged(row),
+        row.group_name,
+        row.status,
+        row.reason,
+        row.ephemeral,
+        row.retired,
+        holds=tuple(row.holds.split("\n")) if row.holds else (),
+        hidden=row.hidden,
+        management=row.management or Managed.UNPROVEN,
+    )
+
+
+def _judged(row: Row[Any]) -> Any:
+    try:
+        return decode(row.body)
+    except _UNREADABLE:
+        raise Problem("a stored verdict is damaged; sweepwatch rejudge rebuilds it from the evidence") from None
+
+
+def _fact(kind: str, body: str, at: float) -> Fact | Damaged:
+    try:
+        fact: Fact = decode_fact(kind, body)
+        msgspec.convert(tuple(fact), type(fact))  # checks the type of each field
+    except _UNREADABLE:
+        return Damaged(at)
+    return fact
+
+
+def facts_of(connection: Connection, sender: int, since: float, until: float) -> list[Fact | Damaged]:
+    """Return a sender's facts from `since` up to, but not including, `until`. They come in no order."""
+    query = select(facts.kind, facts.body, facts.at).where(facts.sender == sender, facts.day >= day_of(since))
+    return [_fact(*row) for row in connection.execute(query.where(facts.at >= since, facts.at < until))]
+
+
+def count_unjudged(connection: Connection) -> int:
+    """Count the installations on which judging has failed."""
+    has_failed = tables.installations.c.reason == Reason.INTERNAL_ERROR
+    return connection.scalar(select(func.count()).where(has_failed)) or 0
+
+
+def first_held(connection: Connection, hold: str) -> float | None:
+    """Return when the first machine that has reported came under that hold."""
+    has_reported = exists().where(tables.senders.c.family == holds.family)
+    return cast(float | None, connection.scalar(select(func.min(holds.since)).where(holds.name == hold, has_reported)))
 
 
 def ever_held(connection: Connection, families: Sequence[str]) -> list[str]:
@@ -108,11 +181,14 @@ def prunings(connection: Connection, families: Sequence[str], start: float) -> d
     return {installation: by_family[id] for id, installation in connection.execute(members)}
 
 
-def successors(connection: Connection, start: float, end: float) -> dict[tuple[str, float], str]:
-    """Return which installation took over from an inventory row in the range, by the row's id and the time."""
+def successors(
+    connection: Connection, families: Sequence[str], start: float, end: float
+) -> dict[tuple[str, float], str]:
+    """Return the installations of these families that took over from an inventory row, by the row's id and the time."""
     matches = tables.matches.c
-    query = select(matches.row, matches.since, matches.installation).where(matches.since.between(start, end))
-    return {(row, since): installation for row, since, installation in connection.execute(query)}
+    query = select(matches.row, matches.since, matches.installation).where(matches.family.in_(families))
+    rows = connection.execute(query.where(matches.since.between(start, end)))
+    return {(row, since): installation for row, since, installation in rows}
 
 
 def had_inventory(connection: Connection, end: float) -> bool:
@@ -139,9 +215,11 @@ def first_shown(
     return cast(float | None, connection.scalar(query))
 
 
-def scan_at(connection: Connection, senders: Sequence[int], at: float) -> Scan:
-    body = connection.scalars(_SCAN_AT, {"senders": list(senders), "day": day_of(at), "at": at}).all()[0]
-    return cast(Scan, decode_fact("scan", body))
+def scan_at(connection: Connection, senders: Sequence[int], at: float) -> Scan | None:
+    """Return the scan of that moment, if there is one that can be read."""
+    body = connection.scalar(_SCAN_AT, {"senders": list(senders), "day": day_of(at), "at": at})
+    scan = _fact("scan", body, at) if body else None
+    return scan if isinstance(scan, Scan) else None
 
 
 def last_seen(connection: Connection, senders: Sequence[int], end: float) -> dict[int, float]:
@@ -154,7 +232,7 @@ def last_seen(connection: Connection, senders: Sequence[int], end: float) -> dic
     is_filed_truly = earlier.at >= earlier.day * DAY
     days = select(earlier.day).where(earlier.sender == sender, earlier.day <= day_of(end), earlier.at <= end)
     last_day = days.where(is_filed_truly, earlier.kind != "attributes").order_by(earlier.day.desc()).limit(1)
-    query = select(facts.sender, facts.kind, facts.body).where(
+    query = select(facts.sender, facts.kind, facts.body, facts.at).where(
         facts.sender == sender,
         facts.day >= func.coalesce(last_day.scalar_subquery(), 0),
         facts.at <= end,
@@ -162,8 +240,8 @@ def last_seen(connection: Connection, senders: Sequence[int], end: float) -> dic
     )
     found: dict[int, float] = {}
     for batch in batched(senders):
-        for number, kind, body in connection.execute(query.where(sender.in_(batch))):
-            fact = decode_fact(kind, body)
-            at = max(fact.at, min(fact.last_hour, end)) if isinstance(fact, Activity) else fact.at
+        for number, kind, body, at in connection.execute(query.where(sender.in_(batch))):
+            if kind == "activity" and isinstance(use := _fact(kind, body, at), Activity):
+                at = max(at, min(use.last_hour, end))
             found[number] = max(at, found.get(number, 0))
     return found
