@@ -10,7 +10,9 @@ import pytest
 from tests.deploy.test_helm import CHART, INGRESS, LEAST, MONITORING, REPLICAS, helm
 from tests.deploy.tools import output, run
 from tests.lab.cluster import api_server, program
-from tests.lab.programs import ROOT
+from tests.lab.programs import ROOT, eventually, free_port
+from tests.lab.proxy import running
+from tests.lab.server import fetch
 
 pytestmark = pytest.mark.slow
 
@@ -23,8 +25,8 @@ def cluster(tmp_path_factory):
         yield environment
 
 
-def kubectl(cluster, *args):
-    return run(program("kubectl", "kubernetes-client"), *args, env=cluster)
+def kubectl(cluster, *args, **options):
+    return run(program("kubectl", "kubernetes-client"), *args, env=cluster, **options)
 
 
 def install(cluster, release, *args):
@@ -76,3 +78,40 @@ def test_every_pod_meets_the_restricted_security_standard_and_no_config_map_name
     restarted = kubectl(cluster, "rollout", "restart", "deployment", "--selector=app.kubernetes.io/instance=strict")
     assert (labelled.returncode, restarted.stdout.count("restarted"), restarted.stderr) == (0, 3, "")
     assert "would violate" in kubectl(cluster, "create", "deployment", "careless", "--image=example").stderr
+
+
+def test_traefik_routes_grpc_over_http2_serves_only_tls_and_logs_no_page(cluster, tmp_path):
+    """No pod runs here, so this reads the routes that Traefik makes, and sends nothing along them."""
+    output(
+        helm(), "install", "routed", CHART, *LEAST, *INGRESS, "--namespace=routed", "--create-namespace", env=cluster
+    )
+    for service, name, number in (("nginx", "http", 8080), ("grpc", "grpc", 8081)):
+        labels = {"kubernetes.io/service-name": f"routed-sweepwatch-{service}"}
+        pods = {
+            "apiVersion": "discovery.k8s.io/v1",
+            "kind": "EndpointSlice",
+            "metadata": {"name": service, "namespace": "routed", "labels": labels},
+            "addressType": "IPv4",
+            "endpoints": [{"addresses": ["192.0.2.1"], "conditions": {"ready": True, "serving": True}}],
+            "ports": [{"name": name, "port": number}],
+        }
+        assert kubectl(cluster, "create", "-f=-", input=json.dumps(pods)).returncode == 0
+    port = free_port()
+    command = [program("traefik", "traefik"), "--providers.kubernetesingress.namespaces=routed", "--api.insecure"]
+    command += [f"--entrypoints.traefik.address=127.0.0.1:{port}", f"--entrypoints.web.address=127.0.0.1:{free_port()}"]
+    command += ["--accesslog", "--global.checknewversion=false", "--global.sendanonymoususage=false"]
+
+    def routes():
+        reply = fetch(f"http://127.0.0.1:{port}/api/rawdata")
+        assert reply.status == 200
+        made, found = reply.json(), []
+        for name, router in made.get("routers", {}).items():
+            if name.endswith("@kubernetes"):
+                (server,) = made["services"][f"{router['service']}@kubernetes"]["loadBalancer"]["servers"]
+                found.append((server["url"], "tls" in router, router["observability"]["accessLogs"]))
+        return sorted(found)
+
+    with running(command, tmp_path / "traefik.log", port, env=cluster):
+        *grpc, pages = eventually(routes)
+    assert grpc == [("h2c://192.0.2.1:8081", True, True)] * 3
+    assert pages == ("http://192.0.2.1:8080", True, False)
