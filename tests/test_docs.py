@@ -7,6 +7,7 @@ from dataclasses import asdict
 import click
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
+from sweepwatch.rules.advice import SWEEP_NOW
 
 from sweepwatch.assets import runbooks
 from sweepwatch.cli import COMMANDS, main
@@ -19,6 +20,7 @@ from sweepwatch.server.routes import ROUTES
 from sweepwatch.verdicts import Reason, Status
 from sweepwatch.web.api import PARAMETERS
 from tests.lab import story
+from tests.lab.guides import README, START, first_check
 from tests.lab.monitoring import rules
 from tests.lab.otlp import Laptop
 from tests.lab.programs import ROOT, free_port
@@ -93,6 +95,15 @@ def test_what_a_page_names_exists(page):
 def test_the_readme_lists_every_page():
     listed = set(re.findall(r"\(docs/([\w/-]+\.md)", (ROOT / "README.md").read_text()))
     assert listed == {page.relative_to(ROOT / "docs").as_posix() for page in MANUAL}
+
+
+def test_the_start_is_short_and_needs_nothing_advanced():
+    assert len((README.read_text() + START.read_text()).split()) <= 1_800
+    assert re.findall(r"\b(?:holds?|seals?|waivers?|sign-in)\b", START.read_text(), re.IGNORECASE) == []
+
+
+def test_the_readmes_first_check_is_the_one_that_the_advice_gives():
+    assert first_check().strip() == SWEEP_NOW
 
 
 def test_configuration_keys_and_their_defaults():

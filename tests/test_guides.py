@@ -10,23 +10,21 @@ import re
 import shlex
 import subprocess
 import sys
-import textwrap
 import time
 from contextlib import closing
-from datetime import UTC, date, datetime
 
 import pytest
 import yaml
 
 from sweepwatch.times import DAY
+from tests.lab.guides import START, blocks, commands, first_not_printed
 from tests.lab.otlp import Laptop, together
 from tests.lab.programs import ROOT, eventually, missing
 from tests.lab.server import Server
 from tests.lab.webhook import Hook
 
-GUIDES = sorted(ROOT.glob("docs/guides/*.md"))
-WRITTEN_ON = date(2026, 12, 29)  # the day that is "today" in the guides
-LAST_RELEASE = "4444849"
+GUIDES = sorted(set(ROOT.glob("docs/guides/*.md")) - {START})  # which e2e/test_start.py follows
+LAST_RELEASE = "31dd0ad"
 CONFIG = {
     "policy": {"period_days": 14, "require_managed": True},
     "auth": {"ingest_tokens_file": "ingest.tokens", "read_tokens_file": "read.tokens"},
@@ -42,11 +40,6 @@ SCAN = {
     "preview": "1:31:120:52000000,3:24:96:41000000,7:12:48:19000000,14:0:0:0",
     "exposure.history.files": 1,
     "exposure.history.bytes": 90_000,
-}
-VARYING = {
-    r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d)?Z?)?": "DATE",
-    r"http://127\.0\.0\.1:\d+|https://sweepwatch\.example\.com(:9478)?(?!:)": "SERVER",
-    r"\s+": " ",
 }
 
 
@@ -70,29 +63,6 @@ def four_weeks_of_events():
         yield laptop("lab-07").start(at - 5, settings="{}", sources=())
         yield laptop("lab-07").sweep(at, period_days=30, used_default=True)
     yield laptop("ada-mbp").scan(now - 30, managed=True, **SCAN, **{"exposure.history.oldest_at": now - 200 * DAY})
-
-
-def steady(line):
-    """The line without what differs from run to run."""
-    for pattern, name in VARYING.items():
-        line = re.sub(pattern, name, line)
-    return line.strip()
-
-
-def first_not_printed(shown, printed):
-    remaining = iter(map(steady, printed.splitlines()))
-    for line in filter(str.strip, shown.splitlines()):
-        pattern = ".*".join(map(re.escape, steady(line).split("…")))
-        if not any(re.fullmatch(pattern, candidate) for candidate in remaining):
-            return line
-    return None
-
-
-def blocks(guide):
-    """Each block's language and text, with its dates moved to the present."""
-    shift = datetime.now(UTC).date() - WRITTEN_ON
-    text = re.sub(r"\d{4}-\d\d-\d\d", lambda day: str(date.fromisoformat(day[0]) + shift), guide.read_text())
-    return [(language, textwrap.dedent(body)) for language, body in re.findall(r"```(\w+)\n(.*?) *```", text, re.S)]
 
 
 class Host:
@@ -211,21 +181,21 @@ def host(guide, tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("guide", GUIDES, ids=lambda guide: guide.stem)
 def test_a_guides_commands_print_what_it_shows(guide, host):
-    mistakes, commands = [], 0
+    mistakes, count = [], 0
     for language, text in blocks(guide):
         if language == "yaml":
             host.configure(text)
         if language != "console":
             continue
-        for command, shown in re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", text, re.MULTILINE):
+        for command, shown in commands(text):
             for ending, happen in MEANWHILE.items():
                 if command.endswith(ending):
                     happen(host)
             printed = host.run(command)
-            commands += 1
+            count += 1
             if bool(shown) != bool(printed) or first_not_printed(shown, printed):
                 mistakes.append(f"$ {command}\n{printed}Not printed: {first_not_printed(shown, printed)}\n")
-    assert commands == guide.read_text().count(" $ ") + guide.read_text().count("\n$ ") > 0
+    assert count == guide.read_text().count(" $ ") + guide.read_text().count("\n$ ") > 0
     if mistakes:
         pytest.fail("\n".join(mistakes), pytrace=False)
 

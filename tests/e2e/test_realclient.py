@@ -1,11 +1,13 @@
 """The real Claude Code against a live server."""
 
 from concurrent.futures import ThreadPoolExecutor
+from itertools import dropwhile, takewhile
 
 import pytest
 
+from tests.lab.guides import first_check
 from tests.lab.programs import eventually
-from tests.lab.realclient import Machine
+from tests.lab.realclient import HTTP_PORT, Machine
 
 pytestmark = pytest.mark.slow
 
@@ -52,3 +54,17 @@ def test_each_machine_gets_its_verdict_and_no_prompt_is_kept(serve, tmp_path, pr
     eventually(lambda: server.metric("transcripts_deleted_total") == 1)
     assert server.metric("requests_total", transport=protocol[:4], signal="metrics") >= len(CASES)
     assert not [file for file in server.folder.iterdir() if SECRET.encode() in file.read_bytes()]
+
+
+def test_the_readmes_first_check_sweeps_and_asks_nothing_of_the_model(serve, tmp_path):
+    server, machine = serve(), Machine(tmp_path / "laptop")
+    banner = iter(server.process.stdout.readline, "")
+    exports = "".join(takewhile(str.strip, dropwhile(lambda line: "export" not in line, banner)))
+    exports = exports.replace(f":{server.http_port}", f":{HTTP_PORT}")
+    old = machine.put(f"{PROJECT}/0000.jsonl", '{"entrypoint": "cli"}\n', age_days=40)
+
+    assert machine.session(server, protocol=None, script=exports + first_check(), wait=120) == 0
+    assert [server.gist(it) for it in server.settle().installations()] == ["failing default_period"]
+    assert not old.exists()
+    assert list(machine.claude_dir.glob("projects/*/*.jsonl")) == []
+    assert '"assistant"' not in (machine.out / "client.out").read_text()

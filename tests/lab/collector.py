@@ -50,7 +50,7 @@ class Collector:
         self.http_url = f"http://127.0.0.1:{self.http_port}"
         self.process = None
 
-    def _fleets_config(self):
+    def fleets_config(self):
         protocols = {"grpc": self.grpc_port, "http": self.http_port}
         listening = {protocol: {"endpoint": f"127.0.0.1:{port}"} for protocol, port in protocols.items()}
         own_metrics = {"pull": {"exporter": {"prometheus": {"host": "127.0.0.1", "port": self.metrics_port}}}}
@@ -68,7 +68,7 @@ class Collector:
 
     def launch(self, *subcommand):
         """Run the program on the files, and don't wait for it."""
-        (self.folder / "fleet.yaml").write_text(yaml.safe_dump(self._fleets_config()))
+        (self.folder / "fleet.yaml").write_text(yaml.safe_dump(self.fleets_config()))
         (self.folder / "changes.yaml").write_text(yaml.safe_dump(self.changes))
         configs = [self.folder / "fleet.yaml", *(SHIPPED / name for name in self.files), self.folder / "changes.yaml"]
         command = [self.program, *subcommand, *(f"--config={path}" for path in configs), *self.flags]

@@ -103,8 +103,9 @@ class Monitoring(ExitStack):
         flags = f"--config.file={self._write('prometheus.yml', config)}", f"--storage.tsdb.path={self.folder}/tsdb"
         return Prometheus(self._start("prometheus", "/-/ready", "--rules.alert.resend-delay=10s", *flags))
 
-    def alertmanager(self):
+    def alertmanager(self, first_routes=()):
         config, (webhook, notifications) = yaml.safe_load(ROUTES.read_text()), self._webhook()
+        config["route"]["routes"][:0] = first_routes
         for route in (config["route"], *config["route"]["routes"]):
             route.update(group_wait="2s", group_interval="2s")
         for receiver in config["receivers"]:
