@@ -3,4 +3,4 @@
 The modules are private: docs/architecture.md lists what is public.
 """
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"

@@ -1,4 +1,4 @@
-"""The guide for the first day is typed into one shell, beside the real Collector, Prometheus, Alertmanager and client."""
+"""The guide for the first day is typed into one shell, beside the real Collector, Prometheus and client."""
 
 import json
 import os

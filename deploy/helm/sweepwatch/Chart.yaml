@@ -2,6 +2,6 @@ apiVersion: v2
 name: sweepwatch
 description: Tells a fleet's admins whether Claude Code's retention sweep deletes what it should.
 type: application
-version: 0.3.0
-appVersion: 0.3.0
+version: 0.4.0
+appVersion: 0.4.0
 kubeVersion: ">=1.27.0-0"
