@@ -201,6 +201,7 @@ class Activity(NamedTuple):
     version: str | None = None
     session: Session | None = None
     several_sessions: bool = False
+    gateway: bool = False  # it was signed in to the vendor's gateway, so its id is a person's
 
     def merged(self, other: "Activity") -> "Activity":
         ours, theirs = self.session, other.session
@@ -209,7 +210,7 @@ class Activity(NamedTuple):
             several = several or ours.digest != theirs.digest
             ours = ours.merged(theirs)
         at, last_hour = min(self.at, other.at), max(self.last_hour, other.last_hour)
-        return Activity(at, last_hour, self.service, self.version, ours or theirs, several)
+        return Activity(at, last_hour, self.service, self.version, ours or theirs, several, self.gateway or other.gateway)
 
     def covers(self, other: "Activity") -> bool:
         """Whether `other` adds nothing. Most often it is more of a session that has lasted."""

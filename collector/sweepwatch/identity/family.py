@@ -15,20 +15,22 @@ together: those of one `user.id`, and any that join them from behind a gateway (
 Z and W are *relatives* of X and Y: nothing proves that they are the same machine, or another one. X and Y are not
 relatives. X keeps its id throughout, and a later answer never changes an earlier one, so past reports keep their rows.
 
-Two kinds of proof can then unite installations:
+Three things can then unite installations:
 
-- Behind the vendor's gateway, a machine's scans and events carry different ids. The scans' sender then says which
-  sender it `joins`, and since when.
+- Behind the vendor's gateway, one directory reports under two ids. The sender with its own id then says which sender
+  it `joins`, and since when: see proofs.py.
 - Several machines can share one directory, as on a network home. The caller says which senders do.
+- A name that many others have followed becomes part of an older one: see passing.py.
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from sweepwatch.evidence import CLOUD
 from sweepwatch.identity.inventory import Inventory, listed_rows, matching_rows, removed_rows
 from sweepwatch.identity.machines import Machine, Machines, NextHeard
+from sweepwatch.identity.passing import find_passings
 from sweepwatch.identity.senders import Sender, is_bare, possible_ids
 
 SharedDirectories = Sequence[tuple[int, int]]  # pairs of senders, by number
@@ -44,6 +46,14 @@ class Installation(NamedTuple):
     former_rows: tuple[str, ...] = ()  # if it has none: those that it had until they left the inventory
     relatives: tuple[str, ...] = ()  # installations that nothing proves to be another machine, or the same
     sharers: tuple["Installation", ...] = ()  # if machines that differ share the directory: each of them alone
+    passed: frozenset[int] = frozenset()  # those of its senders whose names have passed, by number
+
+    @property
+    def present_senders(self) -> list[Sender]:
+        return [sender for sender in self.senders if sender.number not in self.passed]
+
+    def has_senders_of(self, other: "Installation") -> bool:
+        return self.senders == other.senders and self.passed == other.passed
 
     @property
     def is_cloud_session(self) -> bool:
@@ -61,7 +71,8 @@ class Family:
     def __init__(self, senders: Iterable[Sender], inventory: Inventory, next_heard: NextHeard) -> None:
         self.senders = sorted(senders, key=_by_first_evidence)
         self.inventory = inventory
-        self._machines = Machines(self.senders, next_heard)
+        self._passings = find_passings(self.senders)
+        self._machines = Machines(self.senders, self._passings, next_heard)
         self._alone_since = self._find_when_nameless_stand_alone(next_heard)
         self._ids = self._find_ids()
 
@@ -69,6 +80,7 @@ class Family:
         joins = [sender.joined_at for sender in self.senders if sender.joined_at is not None]
         partings = [*self._machines.cloned_since.values(), *self._alone_since.values()]
         inventory_changes = [listing.since for listings in inventory.values() for listing in listings]
+        self._last_join_or_parting = max([*joins, *partings], default=-math.inf)
         self.regroupings = sorted({*arrivals, *joins, *partings})  # when senders can fall differently
         self.changes = sorted({*self.regroupings, *inventory_changes})  # when `at` can give another answer
 
@@ -76,9 +88,25 @@ class Family:
         """Return the installations as they were known at that time."""
         machines = self._machines.at(when)
         self._add_nameless(machines, when)
-        scanners = self._move_scans_to_their_events(machines, when)
-        installations = [self._installation(group, scanners, when) for group in _by_directory(machines, shared)]
-        return [one._replace(relatives=self._relatives(one, installations, when)) for one in installations]
+        keepers = {number: passing.keeper for number, passing in self._passings.items() if passing.at <= when}
+        joined = self._join_ids(machines, keepers, when)
+        installations = [self._installation(group, joined, when) for group in _by_directory(machines, shared)]
+        related = [one._replace(relatives=self._relatives(one, installations, when)) for one in installations]
+        return [self._with_passed_names(one, keepers) for one in related] if keepers else related
+
+    def regroups_older_senders(self, since: float) -> bool:
+        """Return whether senders are parted or united at that time or later. A new one alone moves no other."""
+        if self._last_join_or_parting >= since:
+            return True
+        if self.senders[-1].first_at < since:
+            return False
+        before = self._machines.at(math.nextafter(since, 0))
+        firsts = [machine[0] for machine in before]
+        for arrival in {sender.first_at for sender in self.senders if sender.first_at >= since}:
+            machines = self._machines.at(arrival)
+            if any(sum(sender in firsts for sender in machine) > 1 for machine in machines):
+                return True
+        return False
 
     def _add_nameless(self, machines: list[Machine], when: float) -> None:
         """Put each sender without a name on its id's first machine, or on a machine of its own."""
@@ -92,25 +120,34 @@ class Family:
             else:
                 machines.append([sender])
 
-    def _move_scans_to_their_events(self, machines: list[Machine], when: float) -> set[int]:
-        """Unite each machine of scans with the one whose events it proved to be its own. Return the senders moved."""
+    def _join_ids(self, machines: list[Machine], keepers: Mapping[int, int], when: float) -> set[int]:
+        """Unite each machine with the one, under another id, that it proved to be. Return the senders moved."""
         moved: set[int] = set()
         for sender in self.senders:
-            if sender.joins is None or sender.joined_at is None or sender.joined_at > when:
+            if sender.joins is None or sender.joined_at is None or sender.joined_at > when or sender.number in keepers:
                 continue
-            if sender.joined_at >= sender.first_event_at:  # it had events of its own by then
-                continue
-            scans, events = _machine_of(sender.number, machines), _machine_of(sender.joins, machines)
-            if scans and events and events is not scans:
-                machines.remove(scans)
-                events += scans
-                moved.update(member.number for member in scans)
+            ours = _machine_of(sender.number, machines)
+            theirs = _machine_of(keepers.get(sender.joins, sender.joins), machines)
+            # Only the gateway gives one directory's events two ids.
+            is_another_directory = sender.first_event_at <= sender.joined_at and not any(one.gateway for one in theirs)
+            if ours and theirs and theirs is not ours and not is_another_directory:
+                machines.remove(ours)
+                theirs += ours
+                moved.update(member.number for member in ours)
         return moved
 
-    def _installation(self, machines: Sequence[Machine], scanners: set[int], when: float) -> Installation:
-        """Describe the directory of these machines. Its id comes from its first named sender of events."""
+    def _with_passed_names(self, installation: Installation, keepers: Mapping[int, int]) -> Installation:
+        own = {sender.number for sender in installation.senders}
+        if own.isdisjoint(keepers.values()):
+            return installation
+        passed = frozenset(number for number, keeper in keepers.items() if keeper in own)
+        senders = tuple(sender for sender in self.senders if sender.number in own or sender.number in passed)
+        return installation._replace(senders=senders, passed=passed)
+
+    def _installation(self, machines: Sequence[Machine], joined: set[int], when: float) -> Installation:
+        """Describe the directory of these machines. Its id comes from its first named sender that joined no other."""
         senders = sorted((sender for machine in machines for sender in machine), key=_by_first_evidence)
-        leader = min(senders, key=lambda sender: (sender.number in scanners, is_bare(sender.source)))
+        leader = min(senders, key=lambda sender: (sender.number in joined, is_bare(sender.source)))
         id = self._nameless_id(leader, when) if is_bare(leader.source) else self._ids[leader.number]
 
         listed = listed_rows(self.inventory, when)
@@ -123,7 +160,7 @@ class Family:
         distinct = [one for one in machines if any(self._machines.differ(one, other, when) for other in machines)]
         if len(distinct) < 2:
             return whole
-        return whole._replace(sharers=tuple(self._installation([machine], scanners, when) for machine in distinct))
+        return whole._replace(sharers=tuple(self._installation([machine], joined, when) for machine in distinct))
 
     def _nameless_id(self, sender: Sender, when: float) -> str:
         id_of_user, id_of_sender = possible_ids(sender.source)
@@ -165,12 +202,12 @@ class Family:
         Senders are numbered in the order of their arrival.
         """
         ids = {sender.number: sender.id for sender in self.senders}
-        named = [sender for sender in self.senders if not is_bare(sender.source)]
-        overtaken = [
-            sender
-            for position, sender in enumerate(named)
-            if any(earlier.number > sender.number for earlier in named[:position])
-        ]
+        overtaken, last_to_arrive = [], 0
+        for sender in self.senders:
+            if not is_bare(sender.source):
+                if sender.number < last_to_arrive and sender.number not in self._passings:
+                    overtaken.append(sender)
+                last_to_arrive = max(last_to_arrive, sender.number)
         in_the_end = self._machines.at(math.inf) if overtaken else []
         for sender in sorted(overtaken, key=lambda sender: sender.number, reverse=True):
             leader = min(_machine_of(sender.number, self._machines.at(sender.first_at)), key=_by_first_evidence)

@@ -12,10 +12,11 @@ is that an old name comes back:
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import combinations, product
 
 from sweepwatch.evidence import Source
+from sweepwatch.identity.passing import Passing
 from sweepwatch.identity.senders import Sender, is_bare
 
 Machine = list[Sender]
@@ -26,16 +27,19 @@ SYSTEMS_WITH_COPYABLE_IDS = ("linux", "windows")
 class Machines:
     """`senders` are in the order of their first evidence."""
 
-    def __init__(self, senders: Sequence[Sender], next_heard: NextHeard) -> None:
+    def __init__(self, senders: Sequence[Sender], passings: Mapping[int, Passing], next_heard: NextHeard) -> None:
+        self._passes_at = {number: passing.at for number, passing in passings.items()}
         self._named = [sender for sender in senders if not is_bare(sender.source)]
         self.cloned_since = _find_clones(self._named, next_heard)  # by machine id
 
     def at(self, when: float) -> list[Machine]:
-        """Return the machines that the evidence up to that time shows."""
+        """Return the machines that the evidence up to that time shows, without the names that have passed."""
         machines: list[Machine] = []
         for sender in self._named:
             if sender.first_at > when:
                 break
+            if sender.number in self._passes_at and self._passes_at[sender.number] <= when:
+                continue
             if united := self._united_by(sender, machines, when):
                 first, *others = united
                 for other in others:

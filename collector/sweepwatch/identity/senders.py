@@ -28,6 +28,7 @@ class Sender(NamedTuple):
     sweeps: int = 0
     joins: int | None = None  # the sender, under another id, whose directory its scans proved to be the same
     joined_at: float | None = None
+    gateway: bool = False  # its id is a person's, who signed in to the vendor's gateway
 
 
 def id_of(*parts: str) -> str:

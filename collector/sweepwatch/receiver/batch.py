@@ -31,7 +31,9 @@ class Batch:
         self.accepted[source] = self.accepted.get(source, 0) + records
         if client:
             session = None if origin.session is None else Session.seen(origin.session, first, last)
-            activity = Activity(first, last - last % HOUR, client.service, client.version, session)
+            activity = Activity(
+                first, last - last % HOUR, client.service, client.version, session, False, origin.gateway
+            )
             self.entries.append(Entry(source, day, _activity_key(day, client), activity))
         if origin.kept:
             self.add_attributes("attributes", origin, client, first, last)

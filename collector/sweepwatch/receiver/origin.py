@@ -9,7 +9,7 @@ from sweepwatch.receiver.refusal import BadRecord
 
 # The attributes that are read from every record, besides those that the configuration keeps.
 ORIGIN_ATTRIBUTES = frozenset(
-    {"user.id", *HOST_ATTRIBUTES, "session.id", "ccr.session.id", "service.name", "service.version"}
+    {"user.id", *HOST_ATTRIBUTES, "session.id", "ccr.session.id", "identity.source", "service.name", "service.version"}
 )
 MAX_VERSION_LENGTH = 64
 USUAL_SERVICE = "claude-code"
@@ -28,6 +28,7 @@ class Origin(NamedTuple):
     source: Source
     session: int | None  # a digest of the session's id
     kept: dict[str, str]  # the attributes that the configuration keeps, in the order of their names
+    gateway: bool  # the id is a person's, at the vendor's gateway
 
 
 def origin_of(attributes: Mapping[str, Any], kept_names: frozenset[str], max_length: int) -> Origin | None:
@@ -40,7 +41,7 @@ def origin_of(attributes: Mapping[str, Any], kept_names: frozenset[str], max_len
         source = source.in_cloud_session(_storable(attributes, "ccr.session.id", max_length))
     kept = {name: _storable(attributes, name, max_length) for name in sorted(kept_names & attributes.keys())}
     session = digest(str(attributes["session.id"])) if "session.id" in attributes else None
-    return Origin(source, session, kept)
+    return Origin(source, session, kept, gateway=attributes.get("identity.source") == "gateway-oidc")
 
 
 def client_of(attributes: Mapping[str, Any], scope_version: str, max_length: int) -> Client:

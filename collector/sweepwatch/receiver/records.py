@@ -156,7 +156,7 @@ class Reader:
         run = self._start_run(scope, attributes, stamp, is_use=name != SCAN_EVENT and not _is_cowork(attributes))
         if run is None or fact is None:
             return
-        source, session, kept = run.origin
+        source, session, kept, _ = run.origin
         key = event_key(name, stamp, attributes)
         self._batch.entries.append(Entry(source, day_of(stamp or at), key, fact._replace(session=session)))
         if kept and isinstance(fact, Sweep) and fact.transcripts_deleted:

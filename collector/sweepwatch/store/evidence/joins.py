@@ -1,9 +1,7 @@
-"""Behind the vendor's gateway, a machine's scans and events carry different ids. This finds the proof that joins them.
+"""Finds the pairs of ids that are one directory behind the vendor's gateway. identity/proofs.py says what shows it.
 
-For example, the host lab-07 sends a sweep at 09:00:05 under the gateway's id. At noon it sends a scan under its local
-id, and the scan's marker is dated 09:00:06. The marker is that sweep's, so both come from one directory.
-
-The proof is looked for when either side arrives. It is kept with the scans' sender, which moves to the events' family.
+The proof is looked for when either side arrives. It is kept with the sender that has the directory's own id, which
+moves to the other's family.
 """
 
 from collections import defaultdict
@@ -13,17 +11,19 @@ from typing import NamedTuple
 from sqlalchemy import Connection, bindparam, or_, select
 
 from sweepwatch.evidence import MARKER_WITHIN, Activity, Fact, ManagedSettings, Scan, Sweep
-from sweepwatch.identity import Sender
+from sweepwatch.identity import Family, Sender
+from sweepwatch.identity.proofs import scans_prove_at, sign_in_proved_at
 from sweepwatch.store.database import batched
 from sweepwatch.store.encoding import decode_fact
-from sweepwatch.store.evidence.senders import ALL_SENDERS, lookup_keys, select_senders
+from sweepwatch.store.evidence.senders import ALL_SENDERS, lookup_keys, select_senders, senders_by
 from sweepwatch.store.sealing.seal import Link
 from sweepwatch.store.tables import facts, senders
-from sweepwatch.times import DAY, day_of
+from sweepwatch.times import DAY, FOREVER, day_of
 
 MAX_NEIGHBOURS = 50
 MAX_FACTS = 1_000
 MAX_DAYS = 500
+NEARBY = 7 * DAY  # how far from a new fact the proof of a sign-in is looked for
 
 _SAME_HOST = senders.c.host_key.in_(bindparam("host_key", expanding=True))
 _SAME_MACHINE = senders.c.machine_key.in_(bindparam("machine_key", expanding=True))
@@ -39,25 +39,19 @@ _WITH_EVENTS = (
     .order_by(senders.c.first_event_at.desc())
     .limit(MAX_NEIGHBOURS)
 )
+_HEARD_SINCE = ALL_SENDERS.where(_SAME_HOST | _SAME_MACHINE, senders.c.last_at >= bindparam("since")).limit(
+    40 * MAX_NEIGHBOURS
+)
 _FACTS = select(facts.c.kind, facts.c.body).where(facts.c.sender == bindparam("sender")).limit(MAX_FACTS)
-_SCANS_SINCE = _FACTS.where(facts.c.day >= bindparam("day"), facts.c.kind == "scan").order_by(facts.c.day)
+_FACTS_SINCE = _FACTS.where(facts.c.day >= bindparam("day")).order_by(facts.c.day)
+_SCANS_SINCE = _FACTS_SINCE.where(facts.c.kind == "scan")
 _FACTS_ON_DAYS = _FACTS.where(facts.c.day.in_(bindparam("days", expanding=True)))
 
 
 class Proof(NamedTuple):
     at: float  # when both sides had been sent
-    scanner: Sender
-    client: Sender  # the sender of the events
-
-
-def proves(scan: Scan, event: Fact) -> bool:
-    """Tell whether the scan's marker is that event's sweep, or a hook passed the scan that event's session."""
-    if isinstance(event, Activity):
-        return event.session is not None and event.session.digest == scan.session
-    if isinstance(event, Sweep | ManagedSettings) and scan.session is not None and event.session == scan.session:
-        return True
-    swept = isinstance(event, Sweep) and event.result == "complete"
-    return swept and scan.marker_at is not None and abs(scan.marker_at - event.at) <= MARKER_WITHIN
+    own: Sender  # with the directory's own id
+    client: Sender  # the sender of the sweeps
 
 
 def find_joins(connection: Connection, new: Sequence[tuple[Sender, Fact]]) -> set[str]:
@@ -70,17 +64,82 @@ def find_joins(connection: Connection, new: Sequence[tuple[Sender, Fact]]) -> se
             new_events[sender].append(fact)
         elif isinstance(fact, Scan) and _may_join(sender, fact.at):
             new_scans[sender].append(fact)
-    proofs = [*_proofs_of_scans(connection, new_scans), *_proofs_of_events(connection, new_events)]
+    changed_families = _undo_chance_joins(connection, new_events)
+    of_scans = [*_proofs_of_scans(connection, new_scans), *_proofs_of_events(connection, new_events)]
+    proofs = [proof for proof in of_scans if _may_join(proof.own, proof.at)]
+    proofs += _proofs_of_sign_ins(connection, new_events)
 
-    changed_families, joined = set(), set()
-    for at, scanner, client in sorted(proofs, key=lambda proof: (proof.at, proof.client.number)):
-        if scanner.number not in joined and _may_join(scanner, at):
-            moved = {"joins": client.number, "joined_at": at, "family": client.family}
-            with Link(connection, "joined") as link:
-                link.update(senders, senders.c.number == scanner.number, moved)
-            joined.add(scanner.number)
-            changed_families |= {scanner.family, client.family}
+    joined = set()
+    for proof in sorted(proofs, key=lambda proof: (proof.at, proof.client.number)):
+        if proof.own.number not in joined:
+            _join(connection, proof)
+            joined.add(proof.own.number)
+            changed_families |= {proof.own.family, proof.client.family}
     return changed_families
+
+
+def _join(connection: Connection, proof: Proof) -> None:
+    """Record the join, and move the sender. Its machine's earlier names go with it, or they would seem to be lost."""
+    at, own, client = proof
+    moving = {own.number}
+    if members := senders_by(connection, "family", [own.family]).get(own.family):
+        for installation in Family(members, {}, lambda sender, _: sender.last_at).at(FOREVER):
+            numbers = {sender.number for sender in installation.senders if sender.joins is None}
+            if own.number in numbers and installation.user_id == own.source.user_id:
+                moving = numbers
+    with Link(connection, "joined") as link:
+        link.update(senders, senders.c.number == own.number, {"joins": client.number, "joined_at": at})
+        link.update(senders, senders.c.number.in_(moving), {"family": client.family})
+
+
+def _proofs_of_sign_ins(connection: Connection, new_events: dict[Sender, list[Fact]]) -> Iterator[Proof]:
+    """Compare the ids on each machine that has news from a person at the gateway, or from an id that never sweeps."""
+    asking = [sender for sender in new_events if sender.gateway or _has_days_and_no_sweep(sender)]
+    for some in batched(asking):
+        since = min(event.at for sender in some for event in new_events[sender]) - NEARBY
+        by_name_or_id = defaultdict(list)
+        for sender in select_senders(connection, _HEARD_SINCE, since=since, **_lookup_lists(some)):
+            for key in {sender.source.host, sender.source.machine_id} - {""}:
+                by_name_or_id[key].append(sender)
+        for key in {key for sender in some for key in (sender.source.host, sender.source.machine_id)}:
+            yield from _sign_ins_among(connection, by_name_or_id[key][:MAX_NEIGHBOURS], since)
+
+
+def _has_days_and_no_sweep(sender: Sender) -> bool:
+    return not sender.sweeps and sender.joins is None and day_of(sender.first_at) < day_of(sender.last_at)
+
+
+def _sign_ins_among(connection: Connection, alike: Sequence[Sender], since: float) -> Iterator[Proof]:
+    for own in alike:
+        if own.gateway or own.joins is not None:
+            continue
+        people = [other for other in alike if other.gateway and _are_neighbours(own, other)]
+        is_only_person = len({person.source.user_id for person in people}) == 1
+        own_facts = _facts_since(connection, own.number, since) if people else []
+        for person in people:
+            if at := sign_in_proved_at(own_facts, _facts_since(connection, person.number, since), is_only_person):
+                yield Proof(at, own, person)
+
+
+def _undo_chance_joins(connection: Connection, new_events: dict[Sender, list[Fact]]) -> set[str]:
+    """An id that sweeps about when it was joined may be another directory after all. Return the families changed."""
+    changed_families = set()
+    for sender, events in new_events.items():
+        if sender.joins is None or sender.joined_at is None or sender.joined_at < sender.first_event_at:
+            continue
+        if not any(isinstance(event, Sweep) and event.at < sender.joined_at + NEARBY for event in events):
+            continue
+        since = sender.joined_at - 2 * NEARBY
+        own, signed_in = (_facts_since(connection, number, since) for number in (sender.number, sender.joins))
+        if sign_in_proved_at(own, signed_in, is_only_person=True) is None:
+            with Link(connection, "joined") as link:
+                link.update(senders, senders.c.number == sender.number, {"joins": None, "joined_at": None})
+            changed_families.add(sender.family)
+    return changed_families
+
+
+def _facts_since(connection: Connection, sender: int, since: float) -> list[Fact]:
+    return [decode_fact(*row) for row in connection.execute(_FACTS_SINCE, {"sender": sender, "day": day_of(since)})]
 
 
 def _proofs_of_scans(connection: Connection, new_scans: dict[Sender, list[Scan]]) -> Iterator[Proof]:
@@ -92,8 +151,8 @@ def _proofs_of_scans(connection: Connection, new_scans: dict[Sender, list[Scan]]
         for client in select_senders(connection, _WITH_EVENTS, **near):
             if _are_neighbours(scanner, client):
                 rows = connection.execute(_FACTS_ON_DAYS, {"sender": client.number, "days": days})
-                if proof := _first_proof(scanner, scans, client, [decode_fact(*row) for row in rows]):
-                    yield proof
+                if at := scans_prove_at(scans[:MAX_FACTS], [decode_fact(*row) for row in rows]):
+                    yield Proof(at, scanner, client)
 
 
 def _proofs_of_events(connection: Connection, new_events: dict[Sender, list[Fact]]) -> Iterator[Proof]:
@@ -107,8 +166,8 @@ def _proofs_of_events(connection: Connection, new_events: dict[Sender, list[Fact
             rows = connection.execute(_SCANS_SINCE, {"sender": scanner.number, "day": day_of(earliest) - 1})
             scans = [decode_fact(*row) for row in rows]
             for client in neighbours:
-                if proof := _first_proof(scanner, scans, client, new_events[client]):
-                    yield proof
+                if at := scans_prove_at(scans, new_events[client][:MAX_FACTS]):
+                    yield Proof(at, scanner, client)
 
 
 def _may_join(scanner: Sender, at: float) -> bool:
@@ -129,10 +188,3 @@ def _are_neighbours(one: Sender, other: Sender) -> bool:
     if one.source.machine_id and other.source.machine_id:
         return one.source.machine_id == other.source.machine_id
     return bool(one.source.host) and one.source.host == other.source.host
-
-
-def _first_proof(scanner: Sender, scans: Sequence[Scan], client: Sender, events: Sequence[Fact]) -> Proof | None:
-    times = [
-        max(scan.at, event.at) for scan in scans[:MAX_FACTS] for event in events[:MAX_FACTS] if proves(scan, event)
-    ]
-    return Proof(min(times), scanner, client) if times else None

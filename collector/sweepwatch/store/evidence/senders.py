@@ -1,7 +1,7 @@
 """Who has sent evidence."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from sqlalchemy import Connection, Row, Select, bindparam, func, select, update
@@ -18,7 +18,7 @@ from sweepwatch.store.tables import LOOKUPS, senders
 ALL_SENDERS = select(*(senders.c[name] for name in (*Source._fields, *Sender._fields) if name != "source"))
 _BY = {name: ALL_SENDERS.where(senders.c[name].in_(bindparam("values", expanding=True))) for name in ("id", "family")}
 _CHANGE = update(senders).where(senders.c.number == bindparam("which"))
-_RUNNING_TOTALS = ("first_at", "last_at", "first_event_at", "sweeps")
+_RUNNING_TOTALS = ("first_at", "last_at", "first_event_at", "sweeps", "gateway")
 
 
 def lookup_keys(machine: Source | InventoryRow | None) -> dict[str, int | None]:
@@ -55,7 +55,7 @@ def newest_evidence_at(connection: Connection) -> float:
     return connection.scalar(newest) or 0
 
 
-def find_or_admit(connection: Connection, sources: Sequence[Source], added: int, room: int) -> dict[Source, Sender]:
+def find_or_admit(connection: Connection, sources: Iterable[Source], added: int, room: int) -> dict[Source, Sender]:
     """Give each source its sender. New ones are numbered on from `added`, but not saved. At most `room` are new.
 
     The result also has each stored sender with the same id and host alone, as format 0001 filed it.
