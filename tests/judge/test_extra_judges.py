@@ -19,6 +19,7 @@ from sweepwatch.store.configuration.save import save_config
 from sweepwatch.store.judging.queue import backlog, claim, shares
 from sweepwatch.store.judging.results import HISTORY, PRESENT
 from tests.lab.fleet import Fleet
+from tests.lab.loading import judge
 from tests.lab.loading import store as store_requests
 from tests.lab.otlp import Laptop
 from tests.lab.programs import eventually
@@ -127,7 +128,7 @@ def test_judges_on_sqlite_do_not_claim_the_same_families_though_nothing_locks_th
     now = time.time()
     Fleet(store).send(*(Laptop(f"u{n}").sweep(now - 60) for n in range(100)))
     if waiting != "queued":
-        judge_alone(store, now)
+        judge(store, now)
         with store.transaction() as connection:
             connection.execute(update(tables.families), {"due_at": now} if waiting == "overdue" else {"revision": 0})
     with store.transaction() as connection:
