@@ -1,17 +1,17 @@
 import os
+import sys
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import click
-from rich.console import Console
-from rich.progress import Progress
 
 from sweepwatch.cli import options
 from sweepwatch.config import Limits, load
 from sweepwatch.errors import Problem
 from sweepwatch.evidence import Entry, Scan, Sweep
+from sweepwatch.progress import progress_bar
 from sweepwatch.receiver.batch import Batch
 from sweepwatch.receiver.lines import BadLine, read_lines
 from sweepwatch.receiver.writer import ENTRIES_PER_COMMIT
@@ -23,7 +23,7 @@ from sweepwatch.text import counted, inert
 
 
 @dataclass
-class Totals:
+class ImportTotals:
     good_lines: int = 0
     bad_lines: int = 0
     records: int = 0
@@ -73,7 +73,7 @@ def command(files: tuple[str, ...], db: str, config: Path | None) -> None:
     database = open_database(db)
     with database.transaction() as connection:
         kept = loaded.allow_list(read_policies(connection))
-    totals = Totals()
+    totals = ImportTotals()
     uncommitted: list[Entry] = []
     for line in _read_files(files, kept, loaded.limits):
         totals.count_line(line)
@@ -90,19 +90,19 @@ def command(files: tuple[str, ...], db: str, config: Path | None) -> None:
 
 def _read_files(files: tuple[str, ...], kept: frozenset[str], limits: Limits) -> Iterator[Batch | BadLine]:
     """Yield what each line comes to. Print each complaint, and at a terminal show the progress."""
-    console = Console(stderr=True, soft_wrap=True, markup=False, highlight=False, emoji=False)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-        for name in files:
+    sizes = [os.path.getsize(name) if name != "-" and os.path.isfile(name) else None for name in files]
+    with progress_bar("Importing", None if None in sizes else sum(size or 0 for size in sizes)) as show:
+        earlier_bytes = 0
+        for name, size in zip(files, sizes, strict=True):
             is_stdin = name == "-"
             with open(0 if is_stdin else name, "rb", closefd=not is_stdin) as file:
-                size = os.fstat(file.fileno()).st_size if file.seekable() else None
-                task = progress.add_task("Importing", total=size)
                 for number, line in read_lines(file, kept, limits, time.time()):
                     if line.complaint:
-                        console.print(inert(f"{name}, line {number}: {line.complaint}"))
+                        print(inert(f"{name}, line {number}: {line.complaint}"), file=sys.stderr)
                     if size:
-                        progress.update(task, completed=file.tell())
+                        show(earlier_bytes + file.tell())
                     yield line
+            earlier_bytes += size or 0
 
 
 def _commit(database: Database, entries: list[Entry], limits: Limits) -> list[Entry]:

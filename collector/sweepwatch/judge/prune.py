@@ -10,14 +10,14 @@ A family that no kept day shows is removed whole. Holds and `preserve` put both 
 
 import logging
 import time
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from statistics import median_low
 from typing import NamedTuple
 
-from sqlalchemy import Connection, delete, exists, func, select, true, update
+from sqlalchemy import Connection, bindparam, delete, exists, func, select, true, update
 
 from sweepwatch.config import Storage
 from sweepwatch.errors import describe_failure
@@ -37,7 +37,7 @@ from sweepwatch.store.evidence.facts import next_heard, read_facts
 from sweepwatch.store.evidence.senders import senders_by
 from sweepwatch.store.judging.queue import Claim, delete_stray_tickets, enqueue, lock_families, start_writing
 from sweepwatch.store.judging.results import HISTORY
-from sweepwatch.store.sealing.seal import Link, new_salt
+from sweepwatch.store.sealing.seal import Link, Values, new_salt
 from sweepwatch.times import DAY, FOREVER, day_of, start_of_day
 from sweepwatch.verdicts import Reason
 from sweepwatch.verdicts.replay import Checkpoint, Replay
@@ -46,6 +46,24 @@ log = logging.getLogger("sweepwatch")
 
 WITNESSES = 5  # how many machines are asked for the date
 senders, facts, families = tables.senders.c, tables.facts.c, tables.families.c
+
+# These run for each machine every day, and most run under the write lock. So they are built once.
+_OLD_FACTS = select(tables.facts).where(
+    facts.sender.in_(bindparam("senders", expanding=True)), facts.at < bindparam("cutoff")
+)
+_COUNT_SWEEPS_OFF = (
+    update(tables.senders)
+    .where(senders.number == bindparam("which"))
+    .values(sweeps=senders.sweeps - bindparam("removed"))
+)
+_DELETE_ENDED = {
+    table: delete(table).where(table.c.family == bindparam("id"), table.c.until < bindparam("cutoff"))
+    for table in HISTORY
+}
+# An old hold says which of the facts that stay must be hidden.
+_DELETE_ENDED[tables.holds] = _DELETE_ENDED[tables.holds].where(
+    tables.holds.c.installation.not_in(bindparam("staying", expanding=True))
+)
 
 
 @dataclass
@@ -65,11 +83,11 @@ class NotJudged(Exception):
 
 
 class Trim(NamedTuple):
-    """What is to be left of a family's past."""
+    """What is to become of a family's past."""
 
-    loaded: Loaded
+    claim: Claim
     base: Checkpoint
-    needed: Sequence[tuple[int, Fact]]  # the older facts that stay, each with its sender
+    unneeded: Sequence[Values]  # rows of the table `facts`
 
 
 def claim_pruning(database: Database, now: float, every: float) -> bool:
@@ -143,22 +161,27 @@ def _prune_families(connection: Connection, ids: Sequence[str], pruning: Pruning
     if connection.scalar(select(in_error)):
         raise NotJudged
     members = senders_by(connection, "family", ids)
-    claims = [claim._replace(checkpoint=None) for claim in locked if claim.id in members]
+    claims = [claim for claim in locked if claim.id in members]
     protected = protected_times(connection, ids, policies, pruning.now)
     cutoffs = {claim.id: prunable_before(pruning.cutoff, protected[claim.id]) for claim in claims}
-    loaded = load_families(connection, claims, members, state, pruning.now)
+    from_base = [claim._replace(checkpoint=None) for claim in claims]
+    loaded = load_families(connection, from_base, members, state, pruning.now)
     trims = _plan_trims(connection, loaded, cutoffs, policies)
 
     settled = _lock_settled(connection, claims, state)
     facts_removed, done = 0, set()
+    checkpoints = {claim.id: claim.checkpoint for claim in claims}
+    live = set(
+        connection.scalars(select(installations.family).where(installations.family.in_(ids), installations.live))
+    )
     with Link(connection, "pruned", pruning.now) as link:
         for id in sorted(settled):
             is_protected = any(until >= pruning.cutoff for _, until in protected[id])
-            if not is_protected and not _is_shown(connection, id, pruning):
+            if not is_protected and id not in live and not _is_in_kept_days(connection, id, pruning):
                 keep_vouched_times(link, id, pruning.now)
                 facts_removed += remove_family(link, id, pruning.now)
             elif id in trims:
-                facts_removed += _trim(link, trims[id], pruning.now)
+                facts_removed += _trim(link, trims[id], checkpoints[id], pruning.now)
             if cutoffs[id] == pruning.cutoff:
                 done.add(id)
         if facts_removed or settled & trims.keys():
@@ -180,8 +203,19 @@ def _plan_trims(
     for loaded, replay in replays(connection, behind, policies, until=max(cutoffs.values(), default=0)):
         base = _checkpoint(replay, cutoffs[loaded.claim.id])
         needed = [*base.facts, *_needed_if_parted(connection, loaded.family, policies, base.at)]
-        trims[loaded.claim.id] = Trim(loaded, base, needed)
+        trims[loaded.claim.id] = Trim(loaded.claim, base, _unneeded(connection, loaded.family, base.at, needed))
     return trims
+
+
+def _unneeded(
+    connection: Connection, family: Family, cutoff: float, needed: Sequence[tuple[int, Fact]]
+) -> list[Values]:
+    """Read the family's facts from before the cutoff, but for those that are needed or that regrouped it."""
+    spared = {(number, KINDS[type(fact)], fact.at) for number, fact in needed}
+    old = connection.execute(_OLD_FACTS, {"senders": [sender.number for sender in family.senders], "cutoff": cutoff})
+    return [
+        row._mapping for row in old if (row.sender, row.kind, row.at) not in spared and row.at not in family.regroupings
+    ]
 
 
 def _checkpoint(replay: Replay, midnight: float) -> Checkpoint:
@@ -220,11 +254,9 @@ def _lock_settled(connection: Connection, claims: Sequence[Claim], read_at: Revi
     return unchanged - queued - outdated
 
 
-def _is_shown(connection: Connection, id: str, pruning: Pruning) -> bool:
-    """Tell whether the live views show the family, or a day that is kept counts it as an ordinary machine."""
-    installations, statuses = tables.installations.c, tables.statuses.c
-    if connection.scalar(select(exists().where(installations.family == id, installations.live))):
-        return True
+def _is_in_kept_days(connection: Connection, id: str, pruning: Pruning) -> bool:
+    """Tell whether a day that is kept counts the family as an ordinary machine."""
+    statuses = tables.statuses.c
     kept = select(statuses.since, statuses.until, statuses.ephemeral).where(statuses.until > pruning.cutoff)
     intervals = connection.execute(kept.where(statuses.family == id)).all()
     if id not in pruning.runners:
@@ -232,39 +264,25 @@ def _is_shown(connection: Connection, id: str, pruning: Pruning) -> bool:
     return any(not ephemeral and day_of(since) < day_of(until) for since, until, ephemeral in intervals)
 
 
-def _trim(link: Link, trim: Trim, now: float) -> int:
+def _trim(link: Link, trim: Trim, checkpoint: str | None, now: float) -> int:
     """Store the family's new base, and remove the facts and history before it. Return the number of facts."""
-    connection, claim, base = link.connection, trim.loaded.claim, trim.base
-    needed_times = defaultdict(list)
-    for number, fact in trim.needed:
-        needed_times[number, type(fact)].append(fact.at)
-    facts_removed = 0
-    for sender in trim.loaded.family.senders:
-        for kind, name in KINDS.items():
-            spared = facts.at.in_([*needed_times[sender.number, kind], *trim.loaded.family.regroupings])
-            old = facts.sender == sender.number, facts.kind == name, facts.at < base.at
-            removed = link.delete(tables.facts, *old, ~spared)
-            facts_removed += removed
-            if kind is Sweep and removed:
-                this_sender = update(tables.senders).where(senders.number == sender.number)
-                connection.execute(this_sender.values(sweeps=senders.sweeps - removed))
-                enqueue(connection, {claim.id: FOREVER}, now, urgent=False)  # its verdict gives that count
+    connection, claim, base = link.connection, trim.claim, trim.base
+    link.delete_facts(trim.unneeded)
+    if sweeps := Counter(row["sender"] for row in trim.unneeded if row["kind"] == KINDS[Sweep]):
+        connection.execute(_COUNT_SWEEPS_OFF, [{"which": number, "removed": count} for number, count in sweeps.items()])
+        enqueue(connection, {claim.id: FOREVER}, now, urgent=False)  # its verdict gives that count
     keep_vouched_times(link, claim.id, now, ended_before=base.at)
-    for table in HISTORY:
-        ended = delete(table).where(table.c.family == claim.id, table.c.until < base.at)
-        if table is tables.holds:  # an old hold says which of the facts that stay must be hidden
-            ended = ended.where(table.c.installation.not_in(base.progress))
-        connection.execute(ended)
+    for statement in _DELETE_ENDED.values():
+        connection.execute(statement, {"id": claim.id, "cutoff": base.at, "staying": list(base.progress)})
     changes: dict[str, object] = {
         "base": encode(base._replace(facts=(), check_ins={})),
         "salt": new_salt(),
         "turn": claim.turn + 1,
     }
-    checkpoint = connection.scalar(select(families.checkpoint).where(families.id == claim.id))
     if checkpoint and decode(checkpoint).at < base.at:  # the facts that it would go on from are gone
         changes["checkpoint"] = None
     link.update(tables.families, families.id == claim.id, changes)
-    return facts_removed
+    return len(trim.unneeded)
 
 
 def _prune_check_ins(connection: Connection, cutoff: float, unpruned_families: Collection[str]) -> None:

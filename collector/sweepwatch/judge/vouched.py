@@ -4,10 +4,11 @@ A row is `never_seen` whenever no installation vouches for it, and its history i
 before pruning deletes such a time from the table `matches`, it moves the time into the sealed base of the row's family.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from sweepwatch.store import tables
 from sweepwatch.store.encoding import decode, encode
@@ -18,6 +19,9 @@ from sweepwatch.verdicts.record import Progress
 from sweepwatch.verdicts.replay import Checkpoint
 
 matches, families = tables.matches.c, tables.families.c
+_ENDED = select(matches.row, matches.since, matches.until).where(
+    matches.family == bindparam("family"), matches.until < bindparam("before")
+)
 
 
 def rows_of(connection: Connection, family_ids: Sequence[str]) -> set[str]:
@@ -30,13 +34,10 @@ def pruned_vouched_times(row: str, base: str | None) -> list[tuple[float, float]
     return [(interval.since, interval.until) for interval in progress.rows]
 
 
-def keep_vouched_times(link: Link, family: str, now: float, ended_before: float | None = None) -> None:
+def keep_vouched_times(link: Link, family: str, now: float, ended_before: float = math.inf) -> None:
     """Copy a family's times, or those that ended before then, into its rows' bases. The caller has locked the rows."""
-    query = select(matches.row, matches.since, matches.until).where(matches.family == family)
-    if ended_before is not None:
-        query = query.where(matches.until < ended_before)
     times_by_row = defaultdict(list)
-    for row, since, until in link.connection.execute(query):
+    for row, since, until in link.connection.execute(_ENDED, {"family": family, "before": ended_before}):
         times_by_row[row].append((since, min(until, now)))
     for row, times in times_by_row.items():
         stored = link.connection.execute(select(families.base, families.turn).where(families.id == row)).first()

@@ -3,16 +3,19 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Connection, select, tuple_, update
+from sqlalchemy import Connection, bindparam, select, tuple_, update
 
 from sweepwatch.store import tables
 from sweepwatch.times import FOREVER
 
 matches, installations = tables.matches.c, tables.installations.c
 _SAME_INSTALLATION = (installations.family == matches.family) & (installations.id == matches.installation)
+_TIMES = select(matches.since, matches.until).where(matches.row == bindparam("row"))
+_LONGEST_ONGOING = _TIMES.where(matches.until == FOREVER).order_by(matches.since).limit(1)
+_ENDED = _TIMES.where(matches.until < FOREVER)
 
 
-class Match(NamedTuple):
+class RowMatch(NamedTuple):
     """All of an installation that its row's own verdict depends on. When it changes, the row must be judged again."""
 
     row: str
@@ -23,19 +26,17 @@ class Match(NamedTuple):
     turn_if_retired: int | None
 
 
-def matches_of(connection: Connection, families: Sequence[str]) -> set[Match]:
+def matches_of(connection: Connection, families: Sequence[str]) -> set[RowMatch]:
     turn = select(tables.families.c.turn).where(tables.families.c.id == installations.family, installations.retired)
     query = select(matches.row, matches.installation, matches.since, matches.until, turn.scalar_subquery())
     query = query.select_from(tables.matches.outerjoin(tables.installations, _SAME_INSTALLATION))
-    return {Match(*row) for row in connection.execute(query.where(matches.family.in_(families)))}
+    return {RowMatch(*row) for row in connection.execute(query.where(matches.family.in_(families)))}
 
 
 def vouched_times(connection: Connection, row: str) -> list[tuple[float, float]]:
     """List when installations vouched for the row. Of the times that still go on, the longest covers the others."""
-    times = select(matches.since, matches.until).where(matches.row == row)
-    longest_ongoing = times.where(matches.until == FOREVER).order_by(matches.since).limit(1)
-    ended = times.where(matches.until < FOREVER)
-    return [(since, until) for query in (longest_ongoing, ended) for since, until in connection.execute(query)]
+    queries = _LONGEST_ONGOING, _ENDED
+    return [(since, until) for query in queries for since, until in connection.execute(query, {"row": row})]
 
 
 def keep_listed_live(connection: Connection, rows: Sequence[str]) -> None:

@@ -12,6 +12,7 @@ from sqlalchemy import Connection, text
 from sqlalchemy.exc import DBAPIError
 
 from sweepwatch.errors import Problem
+from sweepwatch.progress import progress_bar
 from sweepwatch.store import sqlite, tables
 from sweepwatch.store.database import WAIT_SECONDS, Database, StoreError
 
@@ -69,10 +70,11 @@ def _check_room(connection: Connection, file: Path) -> None:
 def scrub(database: Database) -> None:
     """Rewrite the files. Writers wait meanwhile: on SQLite for the whole file, and on PostgreSQL for each table."""
     try:
-        if database.is_sqlite:
-            _scrub_sqlite(database.file)
-        else:
-            _scrub_postgres(database)
+        with progress_bar("Rewriting the database's files", total=None):  # neither kind tells its client how far it is
+            if database.is_sqlite:
+                _scrub_sqlite(database.file)
+            else:
+                _scrub_postgres(database)
     except (sqlite3.Error, StoreError) as error:
         raise _unfinished(str(error)) from None
     except DBAPIError as error:

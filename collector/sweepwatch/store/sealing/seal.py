@@ -17,7 +17,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from hashlib import sha256
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Row, Table, func, select, true
+from sqlalchemy import ColumnElement, Connection, Row, Table, bindparam, func, select, true
 
 from sweepwatch.store.database import Database, insert_rows
 from sweepwatch.store.tables import LOOKUPS, facts, families, inventory, ledger, senders, state, versions
@@ -45,6 +45,7 @@ _IS_SEALED = {  # every row of the other tables is
 }
 _SEALED_ROWS = {table: select(table).where(_IS_SEALED.get(table, true())) for table in ITEMS}
 _APPEND = ledger.insert().values(number=select(func.coalesce(func.max(ledger.c.number), 0) + 1).scalar_subquery())
+_DELETE_FACT = facts.delete().where(*(column == bindparam(column.name) for column in facts.primary_key))
 _LAST_DAILY = select(ledger).where(ledger.c.kind == "daily").order_by(ledger.c.number.desc()).limit(1)
 _json = json.JSONEncoder(default=repr).encode  # SQLite lets an edit put bytes in any column
 Values = Mapping[Any, Any]
@@ -147,6 +148,12 @@ class Link:
         """Return how many rows were deleted."""
         self._removed += self._items(table, where)
         return self.connection.execute(table.delete().where(*where)).rowcount
+
+    def delete_facts(self, rows: Sequence[Values]) -> None:
+        """Delete these rows, which the caller has read whole and knows to be unchanged."""
+        if rows:
+            self.connection.execute(_DELETE_FACT, [dict(row) for row in rows])
+            self._removed += items(facts, (row for row in rows if row["kind"] in SEALED_KINDS))
 
     def update(self, table: Table, where: ColumnElement[bool], values: Values) -> None:
         before = self._items(table, [where])
