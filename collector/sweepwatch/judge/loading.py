@@ -57,7 +57,7 @@ def _usable_checkpoint(claim: Claim, family: Family, state: Revisions, now: floa
     older_evidence_came = claim.since < checkpoint.at
     made_by_a_wrong_clock = now < checkpoint.at
     # A checkpoint keeps too few facts to tell two installations apart.
-    regrouped_since = any(at >= checkpoint.at for at in family.regroupings)
+    regrouped_since = family.regroups_older_senders(checkpoint.at)
     return None if older_evidence_came or made_by_a_wrong_clock or regrouped_since else checkpoint
 
 
@@ -70,7 +70,7 @@ def replays(
         by_start[loaded.start.at if loaded.resumed else 0].append(loaded)
     for since, same_start in by_start.items():
         for batch in batched(same_start, len(same_start) if since else WHOLE_HISTORIES):
-            numbers = [sender.number for loaded in batch for sender in loaded.family.senders]
+            numbers = [sender.number for loaded in batch for sender in loaded.family.senders if sender.last_at >= since]
             facts = read_facts(connection, numbers, since, until)
             check_ins = read_check_ins(connection, {id for loaded in batch for id in loaded.family.inventory}, since)
             for loaded in batch:

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, bindparam, func, select, update
 
 from sweepwatch.evidence import KINDS, Activity, Attributes, Entry, Fact, Scan, Source, Sweep
 from sweepwatch.identity import Sender
+from sweepwatch.identity.passing import QUIET
 from sweepwatch.store.database import Database, batched
 from sweepwatch.store.encoding import decode_fact, encode_fact
 from sweepwatch.store.evidence.joins import find_joins
@@ -16,7 +17,7 @@ from sweepwatch.store.evidence.senders import find_or_admit, save_senders
 from sweepwatch.store.judging.queue import add_families, enqueue
 from sweepwatch.store.sealing.seal import Link
 from sweepwatch.store.tables import facts
-from sweepwatch.times import FOREVER, day_of
+from sweepwatch.times import FOREVER, TimeRange, day_of
 
 Place = tuple[int, int, int]  # where a fact is stored: its sender's number, its day and its key
 _PLACE_COLUMNS = ("sender", "day", "key")
@@ -50,7 +51,7 @@ def add(database: Database, entries: Iterable[Entry], max_senders: int) -> Added
     A new sender is admitted only while the store holds fewer than `max_senders`.
     """
     offered = _without_repeats(entries)
-    sources = list(dict.fromkeys(entry.source for entry in offered))
+    sources = _times_heard(offered)
     with database.writing() as (connection, state):
         room = max(0, max_senders - state.senders_added + state.senders_removed)
         known = find_or_admit(connection, sources, state.senders_added, room)
@@ -67,8 +68,9 @@ def add(database: Database, entries: Iterable[Entry], max_senders: int) -> Added
         add_families(connection, {sender.family for sender in new_senders}, state)
         changed_since: dict[str, float] = {}  # by family
         for entry in (*new, *extended):
-            family = known[entry.source].family
-            changed_since[family] = min(entry.fact.at, changed_since.get(family, FOREVER))
+            sender = known[entry.source]
+            since = min(entry.fact.at, sender.last_at + QUIET)  # a name that comes back has not passed after all
+            changed_since[sender.family] = min(since, changed_since.get(sender.family, FOREVER))
         joined = find_joins(connection, [(changed_senders[entry.source], entry.fact) for entry in new])
         enqueue(connection, changed_since | dict.fromkeys(joined, 0), time.time())
     return Added(new, set(sources) - known.keys(), state.config_revision)
@@ -81,6 +83,14 @@ def _without_repeats(entries: Iterable[Entry]) -> list[Entry]:
         earlier = found.get(same_fact)
         found[same_fact] = entry._replace(fact=merged(earlier.fact, entry.fact)) if earlier else entry
     return list(found.values())
+
+
+def _times_heard(entries: Iterable[Entry]) -> dict[Source, TimeRange]:
+    heard: dict[Source, TimeRange] = {}
+    for source, _, _, fact in entries:
+        first, last = heard.get(source, (fact.at, fact.at))
+        heard[source] = min(first, fact.at), max(last, fact.at)
+    return heard
 
 
 def _compare_with_stored(
@@ -133,6 +143,7 @@ def _senders_after(
             last_at=max(sender.last_at, fact.at),
             first_event_at=min(sender.first_event_at, fact.at) if is_event else sender.first_event_at,
             sweeps=sender.sweeps + 1 if isinstance(fact, Sweep) else sender.sweeps,  # a sweep is never extended
+            gateway=sender.gateway or (isinstance(fact, Activity) and fact.gateway),
         )
     return changed
 
