@@ -92,3 +92,17 @@ def test_a_role_that_can_only_read_on_postgresql(postgres, tmp_path):
     with psycopg.connect(url, autocommit=True) as connection:
         connection.execute("CREATE ROLE auditor LOGIN IN ROLE pg_read_all_data")
     assert_can_audit(sweepwatch, url.replace("tester@", "auditor@"), seal, tmp_path / "copy.db")
+
+
+@pytest.mark.parametrize(
+    "command", [["verify"], ["report", "--format=json"], ["status"], ["preview", "--period-days=7"]]
+)
+def test_a_command_that_reads_leaves_an_older_backup_byte_for_byte(tmp_path, command):
+    with closing(sqlite3.connect(backup := tmp_path / "old.db")) as connection:
+        connection.executescript((DATA / "stores/0004.sql").read_text())
+        connection.execute("PRAGMA journal_mode = WAL")
+    before = backup.read_bytes()
+    done = sweepwatch(*command, "--db", backup)
+    assert (done.returncode < 2, bool(done.stdout)) == (True, True), done.stderr
+    assert backup.read_bytes() == before
+    assert list(tmp_path.iterdir()) == [backup]
