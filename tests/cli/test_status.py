@@ -92,7 +92,9 @@ def test_the_work_list_has_a_row_for_each_machine_with_who_can_mend_what(store):
 def test_a_long_work_list_is_whole_and_the_same_from_a_server_and_from_its_store(serve, tmp_path):
     hosts = [f"lab-{number:04}" for number in range(BATCH_SIZE + 1)]
     (tmp_path / "machines.csv").write_text("\n".join(["host", *hosts]))
-    server = serve("{inventory: ../machines.csv, public_url: 'https://sw.example'}").settle()
+    server = serve(
+        "{inventory: ../machines.csv, public_url: 'https://sw.example'}", args=["--allow-unauthenticated"]
+    ).settle()
     remote = status("--url", server.read_url, "--format", "csv", "--status", "unverified")
     assert [row["host"] for row in rows(remote)] == hosts
     assert status("--db", server.db, "--url", "https://sw.example", "--format", "csv").stdout == remote.stdout

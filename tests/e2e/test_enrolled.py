@@ -1,13 +1,15 @@
 """The real client, configured by nothing but what `enroll` prints."""
 
 import json
+import re
 
 import pytest
 import trustme
 from click.testing import CliRunner
 
 from sweepwatch.cli import main
-from tests.lab.realclient import GRPC_PORT, HTTP_PORT, RECORDER_PORT, Machine, telemetry
+from tests.lab.programs import ROOT
+from tests.lab.realclient import GRPC_PORT, HTTP_PORT, ONE_PROMPT, RECORDER_PORT, Machine, telemetry
 from tests.lab.server import sweepwatch
 
 pytestmark = pytest.mark.slow
@@ -205,3 +207,20 @@ def test_a_fleets_own_headers_helper_still_gives_its_collector_the_token(serve, 
     machine.session(server, protocol=None, until=(machine.claude_dir / ".last-cleanup").exists)
     assert verdicts(server) == PASSING
     assert (server.metric("requests_total", signal="metrics") > 0) == has_metrics
+
+
+def test_the_roll_out_guides_check_sweeps_and_asks_the_model_nothing(enrolled):
+    machine, server = enrolled("http/protobuf", flags=["--protect", "--serial", "$SERIALNUMBER"])
+    expired = machine.put("home/.claude/projects/app/old.jsonl", '{"type": "user"}\n', age_days=15)
+    check = (ROOT / "docs/guides/roll-out.md").read_text().partition("## Check one laptop")[2]
+    assert machine.session(server, protocol=None, script=re.search(r"```sh\n(.*)\n```", check)[1]) == 0
+    assert verdicts(server) == PASSING
+    assert (expired.exists(), list(machine.claude_dir.glob("projects/*/*.jsonl"))) == (False, [])
+
+
+@pytest.mark.parametrize(("flag", "host"), [("--protect", None), ("--logs-only", "laptop-01")])
+def test_a_console_exporter_drops_a_terminals_host_name_but_not_its_serial(enrolled, flag, host):
+    machine, server = enrolled("http/protobuf", flags=[flag, "--serial", "C02XK1ABJG5H"])
+    console = {"OTEL_METRICS_EXPORTER": "console"}
+    machine.session(server, protocol=None, env=console, keys=ONE_PROMPT, until=server.installations)
+    assert [(it["host"], it["serial"]) for it in server.settle().installations()] == [(host, "c02xk1abjg5h")]
