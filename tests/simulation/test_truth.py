@@ -12,7 +12,7 @@ from sweepwatch.simulation.deliver import deliver, logs
 from sweepwatch.simulation.scenarios import PARTNERS, PLANTED, SCENARIOS
 from sweepwatch.store.configuration.save import save_config
 from sweepwatch.store.maintenance.upgrade import open_database
-from sweepwatch.store.queries.history import all_families, histories
+from sweepwatch.store.queries.history import histories, listed_families, reporting_families
 from sweepwatch.times import DAY, HOUR
 from tests.lab import loading
 from tools.demo import HOLD
@@ -40,7 +40,8 @@ def judged(fleet, folder, now, more_configuration=""):
         loading.store(database, ({"resourceLogs": list(logs(fleet, it))} for it in fleet.machines), config, now)
         verdicts = loading.verdicts(database, now)
         with database.transaction() as connection:
-            past = histories(connection, [it for some in all_families(connection) for it in some], 0, now)
+            batches = [*reporting_families(connection), *listed_families(connection)]
+            past = histories(connection, [it for some in batches for it in some], 0, now)
     return {it.installation.host or it.installation.user_id: (it, past[id]) for id, it in verdicts.items()}
 
 
