@@ -121,3 +121,33 @@ def test_a_store_shows_held_machines_only_when_asked_to(store):
     ordinary, counsel = status("--db", store.location), status("--db", store.location, "--with-holds")
     assert (ordinary.exit_code, "kept" in ordinary.stdout, "other" in ordinary.stdout) == (0, False, True)
     assert (counsel.exit_code, "kept" in counsel.stdout, "hold case-9" in counsel.stdout) == (1, True, True)
+
+
+def test_runners_are_counted_apart(store):
+    fleet = Fleet(store, "policy: {period_days: 14}\ngroups: [{name: ci, match: {host.name: ci-*}, ephemeral: true}]")
+    fleet.send(Laptop("a", "ci-1").sweep(), Laptop("b", "ci-2").sweep())
+    assert status("--db", store.location).stdout.startswith("0 machines: ")
+    fleet.send(Laptop("c", "mac").sweep())
+    first_line = "1 machine: 0 failing, 0 waived, 0 unverified, 0 idle, 1 passing. Not counted: 2 runners\n"
+    assert status("--db", store.location).stdout.startswith(first_line)
+
+
+HOLD = "holds: [{name: case-9, match: {owner: rin@example.com}, min_period_days: 1825}]\n"
+
+
+@pytest.mark.parametrize(
+    "more",
+    ["", "holds: []", HOLD.replace("1825", "1825, released: settled"), HOLD + "inventory: other.csv"],
+    ids=["no holds", "an empty list", "a release", "another owner"],
+)
+def test_a_file_that_is_tried_shows_what_the_report_does_and_never_a_held_machine(store, tmp_path, more):
+    fleet = Fleet(store, "policy: {period_days: 14}\n" + HOLD, "host,owner\nheld,rin@example.com\nfine,\nunseen,")
+    fleet.send(Laptop("h", "held").sweep(), Laptop("f", "fine").sweep(period_days=7))
+    (tmp_path / "other.csv").write_text("host,owner\nheld,tam@example.com\nfine,\nunseen,")
+    (tmp_path / "try.yaml").write_text("policy: {period_days: {max: 14}}\n" + more)
+    asked = ["--db", store.location, "--config", str(tmp_path / "try.yaml"), "--format", "json"]
+    shown = json.loads(status(*asked).stdout)["installations"]
+    assert {it["host"]: it["status"] for it in shown} == {"fine": "passing", "unseen": "unverified"}
+    CliRunner().invoke(main, ["report", *asked, "--output", str(tmp_path / "report.json")])
+    reported = json.loads((tmp_path / "report.json").read_text())["installations"]
+    assert {it["host"] for it in reported} == {"fine", "unseen"}

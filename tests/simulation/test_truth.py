@@ -48,8 +48,8 @@ def judged(fleet, folder, now, more_configuration=""):
 def truth(verdict, history):
     still_open = {(it.rule, it.reason, it.since) for it in verdict.findings}
     ever = {(it.value.rule, it.value.reason, it.value.since) for it in history.phases}
-    findings, mended = {it[:3] for it in verdict.findings}, {it[:2] for it in ever - still_open}
-    return verdict.group, Truth(verdict.status, verdict.reason, findings, mended)
+    findings, fixed = {it[:3] for it in verdict.findings}, {it[:2] for it in ever - still_open}
+    return verdict.group, Truth(verdict.status, verdict.reason, findings, fixed)
 
 
 @pytest.fixture(scope="module")
@@ -136,4 +136,4 @@ def test_of_1500_machines_over_30_days_every_fault_is_found_and_no_healthy_one_i
         for it in shown
     }
     assert len(shown) == 1_500
-    assert not differences(found, fleet, mended=frozenset())
+    assert not differences(found, fleet, fixed=frozenset())

@@ -10,6 +10,7 @@ from sweepwatch.config.tokens import read_tokens
 from sweepwatch.errors import Problem
 from sweepwatch.simulation import EVERY_FAULT, MIN_DAYS, Fleet
 from sweepwatch.simulation.deliver import deliver
+from sweepwatch.simulation.scenarios import RUNNER
 from sweepwatch.trust import client_context
 from sweepwatch.verdicts import Status
 
@@ -68,9 +69,9 @@ def _send(fleet: Fleet, endpoint: str, token: str | None, ca_file: Path | None) 
     with click.progressbar(length=len(fleet.machines), label=label, file=sys.stderr) as progress:
         for sent in deliver(fleet, endpoint, token, client_context(ca_file)):
             progress.update(sent)
-    statuses = Counter(machine.truth.status for machine in fleet.machines)
+    statuses = Counter(machine.truth.status for machine in fleet.machines if machine.group != RUNNER.group)
     counts = ", ".join(f"{statuses[status]:,} {status}" for status in Status)
-    click.echo(f"Under the configuration of --print-config, the server should now show {counts}.")
+    click.echo(f"Under the configuration of --print-config, the server should now show {counts}, besides runners.")
     need_inventory = sum(machine.truth.reason in ("never_seen", "not_reporting") for machine in fleet.machines)
     if need_inventory:
         click.echo(f"Of the unverified, {need_inventory:,} show as such only with --write-inventory's file.")

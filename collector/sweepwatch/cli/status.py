@@ -26,7 +26,7 @@ from sweepwatch.config import load, read_tokens
 from sweepwatch.errors import Problem
 from sweepwatch.formats import status_table, work_list
 from sweepwatch.formats.serialize import Json
-from sweepwatch.judge.commands import judged
+from sweepwatch.reports import what_if
 from sweepwatch.store.maintenance.upgrade import open_to_read
 from sweepwatch.text import inert
 from sweepwatch.trust import client_context
@@ -118,7 +118,7 @@ def _one_of(filter_name: str) -> click.Choice[str]:
 )
 @click.option("--ca-file", type=options.FILE, help="The CA of the server's certificate.")
 @click.option("--db", metavar="PATH_OR_URL", help="Read this store, and ask no server.")
-@click.option("--config", type=options.FILE, help="With --db: judge by this, without storing it.")
+@click.option("--config", type=options.FILE, help="With --db: try this file, as report --config does.")
 @click.option("--with-holds", is_flag=True, help="With --db: also show held machines.")
 @click.option("--status", type=_one_of("status"), help="Only this status.")
 @click.option("--group", help="Only this group.")
@@ -159,9 +159,11 @@ def command(
         source: Store | Server = Server(url or LOCAL, token_file, ca_file)
         if db:
             tried = load(config) if config else None
-            database = stack.enter_context(judged(open_to_read(db), tried))
+            trial = stack.enter_context(what_if.trying(open_to_read(db), tried, None, sees_holds=with_holds))
+            if trial.ignores_holds:
+                click.echo("The file's holds are ignored: the stored ones apply.", err=True)
             public_url = tried.public_url if tried else None
-            source = Store(Site(database), Reader("", sees_holds=with_holds), url or public_url or LOCAL)
+            source = Store(Site(trial.store), Reader("", sees_holds=with_holds), url or public_url or LOCAL)
         if layout == "csv":
             raise SystemExit(Status.FAILING in _print_work_list(source.work_list(query), limit))
         summary = source.ask("summary", {})

@@ -13,7 +13,7 @@ class Truth(NamedTuple):
     status: str
     reason: str | None = None
     findings: frozenset[tuple[str, str | None, str]] = frozenset()  # the rule, reason and severity of each open one
-    mended: frozenset[tuple[str, str | None]] = frozenset()  # the rule and reason of those that have closed
+    fixed: frozenset[tuple[str, str | None]] = frozenset()  # the rule and reason of those that have closed
 
 
 class Kind(NamedTuple):
@@ -63,17 +63,17 @@ def _findings(severity: str, causes: str) -> frozenset[tuple[str, str | None, st
     return frozenset((rule, reason, severity) for rule, reason in _causes(causes))
 
 
-def _failing(critical: str = "", warning: str = "", mended: str = "") -> Truth:
+def _failing(critical: str = "", warning: str = "", fixed: str = "") -> Truth:
     findings = _findings("critical", critical) | _findings("warning", warning)
-    return Truth("failing", None, findings, frozenset(_causes(mended)))
+    return Truth("failing", None, findings, frozenset(_causes(fixed)))
 
 
 def _warning(causes: str) -> Truth:
     return _failing(warning=causes)
 
 
-def _mended(causes: str) -> Truth:
-    return Truth("passing", mended=frozenset(_causes(causes)))
+def _fixed(causes: str) -> Truth:
+    return Truth("passing", fixed=frozenset(_causes(causes)))
 
 
 def _skipping(reason: str, known_as: str | None = None) -> Scenario:
@@ -99,9 +99,9 @@ ORDINARY: dict[str, tuple[int, Scenario]] = {
     "healthy_contractor": (10, Scenario(CONTRACTOR, steady)),
     "enrolled_late": (
         26,
-        Scenario(LAPTOP, does.at_first(**UNMANAGED), _mended("default_period not_managed/no_source")),
+        Scenario(LAPTOP, does.at_first(**UNMANAGED), _fixed("default_period not_managed/no_source")),
     ),
-    "bad_profile": (8, Scenario(OFFICE, for_a_while(**QUOTED), _mended("default_period not_managed/no_period"))),
+    "bad_profile": (8, Scenario(OFFICE, for_a_while(**QUOTED), _fixed("default_period not_managed/no_period"))),
     "ci_run": (1, Scenario(RUNNER, once())),
     "long_weekend": (2, Scenario(LAPTOP, away(5))),
     "on_holiday": (1, Scenario(LAPTOP, away(10), NOT_HEARD)),
@@ -133,7 +133,7 @@ PLANTED: dict[str, Scenario] = {
     "wrong_profile": Scenario(RESEARCH, lately(period=14), _warning("period_mismatch/too_long")),
     "one_day_period": Scenario(CONTRACTOR, lately(period=1), DELETING),
     "visited_a_one_day_repository": Scenario(
-        CONTRACTOR, one_session(2, period=1), _failing("early_deletion", mended="period_mismatch/too_short")
+        CONTRACTOR, one_session(2, period=1), _failing("early_deletion", fixed="period_mismatch/too_short")
     ),
     "read_only": Scenario(LAPTOP, lately(files_past_cutoff=12, errors=12), _warning("files_past_cutoff sweep_errors")),
     "stale_synced_skills": Scenario(OFFICE, lately(files_past_cutoff=2), _warning("files_past_cutoff")),
@@ -168,14 +168,12 @@ PLANTED: dict[str, Scenario] = {
     "old_release": Scenario(NO_ID, does.old_release, Truth("unverified", "client_too_old")),
     "settings_not_logged": Scenario(OFFICE, always(managed="unproven"), Truth("unverified", "managed_unproven")),
     "never_reported": Scenario(OFFICE, lambda log: None, Truth("unverified", "never_seen")),
-    "mended_comma": Scenario(
-        CONTRACTOR, for_a_while(skip_reason="settings_unknowable"), _mended("sweep_skipped/settings_unknowable")
+    "fixed_comma": Scenario(
+        CONTRACTOR, for_a_while(skip_reason="settings_unknowable"), _fixed("sweep_skipped/settings_unknowable")
     ),
-    "mended_permissions": Scenario(RESEARCH, for_a_while(errors=5), _mended("sweep_errors")),
-    "mended_silence": Scenario(LAPTOP, for_a_while(sweeps=False), _mended("sweep_silent")),
-    "old_deletion": Scenario(
-        CONTRACTOR, one_session(10, period=1), _mended("early_deletion period_mismatch/too_short")
-    ),
+    "fixed_permissions": Scenario(RESEARCH, for_a_while(errors=5), _fixed("sweep_errors")),
+    "fixed_silence": Scenario(LAPTOP, for_a_while(sweeps=False), _fixed("sweep_silent")),
+    "old_deletion": Scenario(CONTRACTOR, one_session(10, period=1), _fixed("early_deletion period_mismatch/too_short")),
     "two_events_lost": Scenario(LAPTOP, lately(2, sweeps=False)),
     "files_just_expired": Scenario(SCANNED, does.last_scan_finds({"due_at": 0.05}, expired=3)),
     "no_host_name": Scenario(UNNAMED, steady),

@@ -1,7 +1,6 @@
 """Connections and transactions."""
 
 import re
-import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,10 +27,6 @@ class StoreError(Problem):
 
 class BadData(StoreError):
     """The database refuses a value, and would take the rest."""
-
-
-class ReadOnly(StoreError):
-    """The volume, the database or the role allows no writing."""
 
 
 class Revisions(NamedTuple):
@@ -97,9 +92,6 @@ def _kind_of(error: SQLAlchemyError) -> type[StoreError]:
     past_a_limit = sqlstate.startswith("54")
     if past_a_limit or isinstance(error, DataError | IntegrityError):
         return BadData
-    read_only_file = getattr(cause, "sqlite_errorcode", None) == sqlite3.SQLITE_READONLY
-    if read_only_file or sqlstate in ("25006", "42501"):  # a read-only transaction, and a missing privilege
-        return ReadOnly
     return StoreError
 
 

@@ -14,7 +14,7 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import func, inspect, select, text
 
 from sweepwatch.errors import Problem
-from sweepwatch.store.database import Database, ReadOnly
+from sweepwatch.store.database import Database
 from sweepwatch.store.evidence.uptime import BEAT_SECONDS
 from sweepwatch.store.maintenance.copy import can_copy_pages, copy_pages, copy_rows
 from sweepwatch.store.sealing.seal import seal_migrated_cutoff, seal_migrated_rows
@@ -34,12 +34,7 @@ def open_database(location: str, *, create: bool = True) -> Database:
         return database
     if found:
         refuse_if_served(database)
-    try:
-        migrate(database)
-    except ReadOnly:
-        if create or not found:
-            raise
-        return _upgraded_copy(database, found)
+    migrate(database)
     return database
 
 

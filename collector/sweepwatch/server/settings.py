@@ -1,3 +1,0 @@
-from sweepwatch.server.reloader import Reloader as Settings
-
-__all__ = ["Settings"]
