@@ -230,9 +230,9 @@ def test_nginx_starts_on_the_buffers_that_ingress_nginx_makes_of_the_annotations
         size, busy = given.get("proxy-buffer-size", "4k"), given.get("proxy-busy-buffers-size", "8k")
         port = free_port()
         buffers = f"proxy_buffer_size {size}; proxy_buffers 4 {size}; proxy_busy_buffers_size {busy};"
-        main = f"events {{}} http {{ include upstreams.conf; access_log off; server {{\nlisten {port}; {buffers} }} }}"
+        main = f"events {{}} http {{ include upstreams.conf; access_log off; server {{\nlisten {port}; {buffers} return 204; }} }}"
         with nginx(tmp_path, {"nginx.conf": main, "upstreams.conf": ""}, port):
-            assert fetch(f"http://127.0.0.1:{port}/absent").status == 404
+            assert fetch(f"http://127.0.0.1:{port}/").status == 204
 
 
 def test_the_proxys_images_have_the_published_security_fixes_and_are_those_of_the_compose_stack():
