@@ -4,6 +4,7 @@ import pytest
 
 from sweepwatch.evidence import Activity
 from sweepwatch.times import DAY, HOUR
+from sweepwatch.verdicts import SWEEP_WAIT
 from tests.lab.fleet import Fleet
 from tests.lab.otlp import Laptop
 from tests.lab.story import FOURTEEN, MANAGED, SECOND, Story, time
@@ -35,15 +36,15 @@ def test_management_that_was_not_required_on_its_day_is_only_a_doubt():
     assert Story(FOURTEEN, (2, MANAGED)).starts(0, "no_source").sweeps(0.1).on(3) == "unverified: policy_changed"
 
 
-@pytest.mark.parametrize(("wait", "findings"), [(659, 0), (660, 1)])
+@pytest.mark.parametrize(("wait", "findings"), [(SWEEP_WAIT, 0), (SWEEP_WAIT + 1, 1)])
 @pytest.mark.parametrize("sweep", [{"period": 14}, {"period": 30, "default": True}])
-def test_a_raised_minimum_that_the_next_sweep_meets_within_11_minutes_is_not_reported(sweep, wait, findings):
-    story = Story(DEFAULT_IS_FINE, (2, NINETY)).sweeps(0, transcripts_deleted=3, **sweep)
+def test_a_raised_minimum_that_the_session_under_way_meets_is_not_reported(sweep, wait, findings):
+    story = Story(DEFAULT_IS_FINE, (2 + 60 * SECOND, NINETY)).sweeps(0, transcripts_deleted=3, **sweep).uses(2)
     assert len(reported(story.sweeps(2 + wait * SECOND, period=90))) == findings
 
 
-@pytest.mark.parametrize(("deleted", "rules"), [(0, []), (1, ["early_deletion", "period_mismatch"])])
-def test_a_brief_short_period_is_reported_only_if_it_deleted(deleted, rules):
+@pytest.mark.parametrize(("deleted", "rules"), [(0, ["period_mismatch"]), (1, ["early_deletion", "period_mismatch"])])
+def test_a_sweep_under_a_short_period_is_reported_however_soon_another_follows(deleted, rules):
     story = Story().sweeps(1, period=1, transcripts_deleted=deleted).sweeps(1 + 60 * SECOND)
     assert sorted(reported(story)) == rules
 
@@ -93,14 +94,13 @@ def test_a_long_silence_is_counted_to_30_days_or_to_the_policys_threshold():
     assert (story.on(38), story.on(39)) == ("unverified: no_sweep_yet", SILENT)
 
 
-def test_a_silence_names_a_refusal_to_start_and_a_session_that_never_restarted():
+def test_a_silence_names_a_session_that_never_restarted():
     def message(story):
         story.facts += [Activity(time(day), time(day), version="2.1.358") for day in (1, 2, 3)]
         return story.verdict(3).findings[0].message
 
-    assert "refuses to start" in message(Story().starts(0, "policy_invalid"))
     assert "one long session" in message(Story().starts(0))
-    assert "collector may drop" in message(Story().starts(1))
+    assert "too short or too busy" in message(Story().starts(1))
 
 
 def test_markers_count_as_missing_events_only_after_the_day_of_the_last_event():

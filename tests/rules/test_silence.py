@@ -67,7 +67,7 @@ def test_the_finding_names_the_likely_cause():
 
     assert "one long session" in cause(session=7)
     assert "very short sessions" in cause(seconds=2)
-    assert "collector may drop" in cause()
+    assert "too short or too busy" in cause(seconds=300)
 
 
 def test_the_wait_for_a_sessions_sweep_leaves_no_finding_in_history():

@@ -24,7 +24,7 @@ def test_a_skip_pages_only_once_the_last_complete_sweep_is_three_days_old():
     assert story.next_change(2) == time(3)
 
 
-def test_a_complete_sweep_mends_a_skip():
+def test_a_complete_sweep_fixes_a_skip():
     assert Story().skips(0).sweeps(1).on(1) == "passing"
 
 
@@ -105,4 +105,5 @@ def test_proof_of_management_ends_when_a_sweep_uses_another_period():
     [("", "allow_default: true in sweepwatch's policy."), ("policy: {period_days: 14}", "The policy is 14 days.")],
 )
 def test_the_default_period_is_offered_only_where_the_policy_has_room_for_it(config, ending):
-    assert Story(config).sweeps(0, period=30, default=True).verdict(1).findings[0].message.endswith(ending)
+    message = Story(config).sweeps(0, period=30, default=True).verdict(1).findings[0].message
+    assert (ending in message, "allow_default" in message) == (True, not config)

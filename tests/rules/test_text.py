@@ -50,9 +50,10 @@ def test_a_backdated_conversation_pages_only_under_a_hold():
 @pytest.mark.parametrize("marker", [None, 19])
 def test_no_advice_deletes_a_backdated_conversation(marker):
     found = {"due": 1, "used": 19, "marker": marker, "marker_period_days": 14}
-    assert "Start Claude Code" in Story().scans(20, **found).verdict(20).findings[0].message
+    assert Story().scans(20, **found).verdict(20).findings[0].fix_by == "owner"
     first, second = Story().scans(20, backdated=1, **found).verdict(20).findings
-    assert (first.rule, second.rule, "Start Claude Code" in second.message) == ("at_risk", "expired_files", False)
+    assert (first.rule, second.rule, second.fix_by) == ("at_risk", "expired_files", "admin")
+    assert second.message.endswith("so first close at_risk.")
 
 
 def test_a_loss_under_a_hold_is_open_for_a_week_however_often_it_is_told():

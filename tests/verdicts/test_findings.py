@@ -1,4 +1,4 @@
-"""A finding's age, who can mend it, and which one leads."""
+"""A finding's age, who can fix it, and which one leads."""
 
 import pytest
 
@@ -40,19 +40,19 @@ def test_each_rule_explains_only_findings_that_exist():
 @pytest.mark.parametrize(
     ("story", "fix_by", "advice"),
     [
-        (Story().skips(1), "owner", "to get the file and line"),
+        (Story().skips(1), "owner", "/status in Claude Code"),
         (Story().skips(1, reason="remote_settings_unknowable"), "admin", "server-managed"),
         (Story(FOURTEEN).starts(0, "no_source").sweeps(1, period=90), "owner", "your ~/.claude/settings.json"),
         (Story(FOURTEEN).starts(0, period=90).sweeps(1, period=90), "admin", "managed settings"),
         (Story(FOURTEEN).sweeps(1, period=90), "admin", "managed settings"),  # nothing shows who set it
         (Story().starts(0, "no_source").sweeps(1, period=30, default=True), "owner", "your ~/.claude/settings.json"),
         (Story(MANAGED).starts(0, "no_source").sweeps(1), "admin", "sweepwatch enroll"),
-        (Story().sweeps(-3).uses(-2, -1, 0, seconds=2), "owner", "Leave one ordinary session open"),
-        (Story().sweeps(-3).uses(-2, -1, 0), "admin", "collector"),
+        (Story().sweeps(-3).uses(-2, -1, 0, seconds=2), "owner", "sleep 15 | claude -p"),
+        (Story().sweeps(-3).uses(-2, -1, 0), "owner", "sleep 15 | claude -p"),
         (Story().scans(1, stray_copy=2, used=1), "owner", "delete them"),
     ],
 )
-def test_advice_speaks_to_whoever_can_mend_the_fault(story, fix_by, advice):
+def test_advice_speaks_to_whoever_can_fix_the_fault(story, fix_by, advice):
     (finding,) = story.verdict(1).findings
     assert finding.fix_by == fix_by
     assert advice in finding.message

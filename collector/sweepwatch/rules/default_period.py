@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 
 from sweepwatch.evidence import Scan, Sweep
+from sweepwatch.rules.advice import shortening
+from sweepwatch.rules.period_mismatch import is_fixed, met_its_policy, too_short
 from sweepwatch.rules.rule import Fault, FixBy, Rule, Severity, Totals
 from sweepwatch.timeline import Snapshot
 from sweepwatch.timeline.settings import management, period_reading
 
-MESSAGE = "The sweep uses Claude Code's default of {evidence.period_days} days. {advice} {ending}"
+MESSAGE = "The sweep uses Claude Code's default of {evidence.period_days} days. {advice} {ending}{shortening}"
 ADVICE = {
     FixBy.ADMIN: (
         "No settings file sets cleanupPeriodDays, or the key is misspelt, or a managed value is quoted or 0 and was "
@@ -30,19 +32,21 @@ def check(snapshot: Snapshot) -> Iterator[Fault]:
     reading = period_reading(snapshot)
     if reading is None or not snapshot.policy.refuses_default(reading.used_default):
         return
-    met_its_policy = snapshot.membership.policy_at(reading.at).accepts(reading.period_days, reading.used_default)
     if snapshot.policy.too_short(reading.period_days):
-        yield Fault(None, Severity.CRITICAL, reading, _fix_by(snapshot), awaits_sweep=met_its_policy)
+        yield too_short(snapshot, None, reading, _fix_by(snapshot))
     else:
-        yield Fault(None, Severity.WARNING, reading, _fix_by(snapshot), outdated=met_its_policy)
+        yield Fault(None, Severity.WARNING, reading, _fix_by(snapshot), outdated=met_its_policy(snapshot, reading))
 
 
 def words(snapshot: Snapshot, reading: Sweep | Scan, _totals: Totals) -> dict[str, str]:
-    if snapshot.policy.accepts(reading.period_days, used_default=False):
-        ending = "If the default is what you want, set allow_default: true in sweepwatch's policy."
-    else:
+    fix_by = _fix_by(snapshot)
+    if not snapshot.policy.accepts(reading.period_days, used_default=False):
         ending = f"The policy is {snapshot.policy.describe_period()}."
-    return {"advice": ADVICE[_fix_by(snapshot)], "ending": ending}
+    elif fix_by == FixBy.OWNER:
+        ending = f"To keep the period as it is, set it to {reading.period_days}."
+    else:
+        ending = "If the default is what you want, set allow_default: true in sweepwatch's policy."
+    return {"advice": ADVICE[fix_by], "ending": ending, "shortening": shortening(snapshot)}
 
 
 RULE = Rule(
@@ -52,5 +56,6 @@ RULE = Rule(
     check=check,
     severities=(Severity.CRITICAL, Severity.WARNING),
     words=words,
+    is_fixed=is_fixed,
     rank=90,
 )

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from sweepwatch.evidence import Fact, Sweep
-from sweepwatch.rules.rule import SET_IT, Fault, Rule, Severity, Totals
+from sweepwatch.rules.advice import SET_IT
+from sweepwatch.rules.rule import Fault, Rule, Severity, Totals
 from sweepwatch.text import counted, in_days
 from sweepwatch.timeline import Snapshot
 from sweepwatch.timeline.settings import management
@@ -12,7 +13,7 @@ from sweepwatch.times import DAY, iso_day
 OPEN_FOR = 7 * DAY
 MESSAGE = (
     "{when} deleted {deleted}{why_early}. {cause} "
-    f"First mend the period, or the next sweep deletes them again. {SET_IT}. "
+    f"First fix the period, or the next sweep deletes them again. {SET_IT}. "
     "Then restore them from a backup made before {first_day}. This finding closes 7 days after the last such sweep."
 )
 
@@ -27,8 +28,9 @@ def remember(snapshot: Snapshot, kept: Sequence[Fact], fact: Fact) -> Sequence[F
 
 def check(snapshot: Snapshot) -> Iterator[Fault]:
     for sweep in snapshot.kept[RULE.name]:
-        if snapshot.watch(sweep.at + OPEN_FOR).pending:
-            yield Fault(None, Severity.CRITICAL, sweep)
+        closes_at = sweep.at + OPEN_FOR
+        if snapshot.now < closes_at:
+            yield Fault(None, Severity.CRITICAL, sweep, changes_at=closes_at)
 
 
 def words(snapshot: Snapshot, sweep: Sweep, totals: Totals) -> dict[str, str]:

@@ -3,22 +3,20 @@
 from collections.abc import Iterator, Sequence
 
 from sweepwatch.evidence import Fact, Scan, Sweep
-from sweepwatch.rules.rule import DELETE_NOTHING, Fault, Rule, Severity, Totals, who_may_delete
+from sweepwatch.rules.advice import scan_command, sweep_now, who_may_delete, why_not_sweep
+from sweepwatch.rules.rule import Fault, Rule, Severity, Totals, would_find_it_again
 from sweepwatch.text import in_days
 from sweepwatch.timeline import Snapshot, marker
 from sweepwatch.times import DAY, HOUR
 
-SWEEP = "Start Claude Code, and leave it open for 10 minutes."
-SAVE_FIRST = "Some are recent conversations with a wrong file time, so allow no sweep until at_risk has closed."
 MESSAGES: dict[str | None, str] = {
     "survived_sweep": (
         "A scan found {evidence.expired} expired file(s), and the last sweep should have deleted some of them. Their "
-        "folder is read-only, or they were restored since. `sweepwatch scan --list` names them; mend the permissions. "
-        "{then}"
+        "folder is read-only, or they were restored since. {fix}"
     ),
     "overdue": (
         "A scan found {evidence.expired} expired file(s), some over {grace} past the period. No sweep has "
-        "run for them: Claude Code is unused here, or runs only briefly or with --bare. {then}"
+        "run for them: Claude Code is unused here, or runs only briefly or with --bare. {sweep}"
     ),
 }
 
@@ -68,13 +66,17 @@ def check(snapshot: Snapshot) -> Iterator[Fault]:
     is_overdue = scan.at - _waiting_since(snapshot, scan, scan.due_at) > snapshot.policy.grace_days * DAY
     has_swept_since = snapshot.complete is not None and snapshot.complete.at > scan.at
     if is_overdue and not has_swept_since:
-        session_is_starting = scan.session is not None
-        yield Fault("overdue", Severity.WARNING, scan, who_may_delete(snapshot), awaits_sweep=session_is_starting)
+        yield Fault("overdue", Severity.WARNING, scan, who_may_delete(snapshot), awaits_sweep=True)
 
 
-def words(snapshot: Snapshot, scan: Scan, _totals: Totals) -> dict[str, str]:
-    then = DELETE_NOTHING if snapshot.policy.preserve else SWEEP
-    return {"grace": in_days(snapshot.policy.grace_days), "then": SAVE_FIRST if scan.backdated else then}
+def words(snapshot: Snapshot, _scan: Scan, _totals: Totals) -> dict[str, str]:
+    fix = f"{scan_command(snapshot, '--list')} names them. Make their folder writable, and the next sweep deletes them."
+    grace = in_days(snapshot.policy.grace_days)
+    return {"grace": grace, "fix": why_not_sweep(snapshot) or fix, "sweep": sweep_now(snapshot)}
+
+
+def is_fixed(snapshot: Snapshot, scan: Scan) -> bool:
+    return would_find_it_again(snapshot.scan, scan) or would_find_it_again(snapshot.complete, scan)
 
 
 RULE = Rule(
@@ -84,5 +86,6 @@ RULE = Rule(
     check=check,
     words=words,
     remember=remember,
+    is_fixed=is_fixed,
     rank=50,
 )

@@ -1,4 +1,4 @@
-"""Under a hold, transcripts vanished between two scans, and no sweep explains it."""
+"""On a machine that must preserve them, transcripts vanished between two scans, and no sweep explains it."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -9,9 +9,9 @@ from sweepwatch.times import DAY, iso_day
 
 MAX_SWEEPS = 20
 MESSAGE = (
-    "{evidence.vanished} transcript(s) that were not due vanished between the scans of {first} and {last}, and "
-    "this machine must preserve them. Its user, a cleaning tool or a sync deleted them. Restore them from a backup "
-    "made before {first}, and tell the legal team. "
+    "{lost} transcript(s) that were not due vanished between the scans of {first} and {last}, and "
+    "this machine must preserve them. Its user, `claude purge`, a cleaning tool or a sync deleted them. Restore them "
+    "from a backup made before {first}, and tell the legal team. "
     f"This finding closes {LOSS_DAYS} days after the loss was noticed."
 )
 
@@ -52,17 +52,19 @@ def check(snapshot: Snapshot) -> Iterator[Fault]:
     scan = kept[-1] if kept else None
     if not snapshot.policy.preserve or not isinstance(scan, Scan):
         return
-    if unexplained(scan, kept) and snapshot.watch(noticed_at(scan) + LOSS_DAYS * DAY).pending:
-        yield Fault(None, Severity.CRITICAL, scan)
+    closes_at = noticed_at(scan) + LOSS_DAYS * DAY
+    if unexplained(scan, kept) and snapshot.now < closes_at:
+        yield Fault(None, Severity.CRITICAL, scan, changes_at=closes_at)
 
 
-def words(_snapshot: Snapshot, scan: Scan, _totals: Totals) -> dict[str, str]:
-    return {"first": iso_day(scan.previous_at or scan.at), "last": iso_day(noticed_at(scan))}
+def words(snapshot: Snapshot, scan: Scan, _totals: Totals) -> dict[str, object]:
+    lost = unexplained(scan, snapshot.kept[RULE.name])
+    return {"lost": lost, "first": iso_day(scan.previous_at or scan.at), "last": iso_day(noticed_at(scan))}
 
 
 RULE = Rule(
     name="lost_transcripts",
-    title="Conversations under a hold have vanished",
+    title="Conversations that must be kept have vanished",
     messages={None: MESSAGE},
     check=check,
     severities=(Severity.CRITICAL,),

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from sweepwatch.evidence import Fact, Scan
-from sweepwatch.rules.rule import Fault, FixBy, Rule, Severity, Totals
+from sweepwatch.rules.advice import scan_command
+from sweepwatch.rules.rule import Fault, FixBy, Rule, Severity, Totals, saw_everything
 from sweepwatch.text import in_days
 from sweepwatch.timeline import Snapshot
 from sweepwatch.times import DAY
@@ -11,15 +12,16 @@ from sweepwatch.times import DAY
 SEEN_BEST_BY_DEEP_SCANS = ("transcripts", "desktop", "copies")
 ADVICE = {
     "transcripts": "The period counts from a conversation's last use, so one that is resumed never expires. Start a "
-    "new one, and delete the old.",
+    "new one, and delete the old. `claude purge`, run in a repository, deletes all of that one's conversations and "
+    "memory.",
     "desktop": "The sweep exempts Claude Desktop's conversations, unless managed settings set cleanupPeriodDays. "
     "Delete the old ones in Desktop, and Cowork's old tasks too.",
-    "history": "No sweep shortens history.jsonl, which holds every prompt. Delete it, or its old lines.",
-    "copies": "No sweep reaches a copy of a transcript. `sweepwatch scan --deep --list` names those past the period; "
-    "delete them.",
+    "history": "No sweep shortens history.jsonl, which holds every prompt. Delete it, or its old lines. "
+    "`claude purge`, run in a repository, removes that one's prompts, with its conversations and memory.",
+    "copies": "No sweep reaches a copy of a transcript. {scan} names those past the period; delete them.",
     "raw_bodies": "Nothing sweeps the folder of OTEL_LOG_RAW_API_BODIES. Switch that off, or expire it yourself.",
-    "memory": "Memory is never swept. Review it and delete what is old, unless policy.text_kinds should leave it out.",
-    "other": "It may be in an index, a backup of .claude.json or a temp file. `sweepwatch scan` shows in which area.",
+    "memory": "Memory is never swept. Review it with /memory in Claude Code, and delete what is old.",
+    "other": "It may be in an index, a backup of .claude.json or a temp file. {scan} shows in which area.",
 }
 MESSAGES: dict[str | None, str] = {
     kind: f"A scan found text of the kind {kind} that is {{ages[{kind}]}} old, and the policy allows {{limit}}. "
@@ -54,7 +56,12 @@ def check(snapshot: Snapshot) -> Iterator[Fault]:
 
 def words(snapshot: Snapshot, scan: Scan, _totals: Totals) -> dict[str, object]:
     ages = {kind: in_days(int(age // DAY)) for kind, age in _ages(scan).items()}
-    return {"ages": ages, "limit": in_days(snapshot.policy.max_text_age_days or 0)}
+    limit = in_days(snapshot.policy.max_text_age_days or 0)
+    return {"ages": ages, "limit": limit, "scan": scan_command(snapshot, "--deep --list")}
+
+
+def is_fixed(snapshot: Snapshot, _scan: Scan) -> bool:
+    return snapshot.scan is not None and snapshot.scan.exposure is not None and saw_everything(snapshot.scan)
 
 
 RULE = Rule(
@@ -64,5 +71,6 @@ RULE = Rule(
     check=check,
     words=words,
     remember=remember,
+    is_fixed=is_fixed,
     rank=75,
 )

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 from sweepwatch.evidence import Scan, Sweep
-from sweepwatch.rules.rule import SET_IT, Fault, FixBy, Rule, Severity, Totals
+from sweepwatch.rules.advice import SET_IT, shortening
+from sweepwatch.rules.rule import Fault, FixBy, Rule, Severity, Totals
 from sweepwatch.text import in_days
 from sweepwatch.timeline import Snapshot
 from sweepwatch.timeline.settings import management, period_reading
 
 MESSAGES: dict[str | None, str] = {
-    "too_long": "The sweep's period of {used} is too long; the policy is {required}. {advice}",
+    "too_long": "The sweep's period of {used} is too long; the policy is {required}. {advice}{shortening}",
     "too_short": "The sweep's period of {used} is too short; the policy is {required}. {advice}",
 }
 ADVICE = {
@@ -30,20 +31,30 @@ def _fix_by(snapshot: Snapshot) -> FixBy:
     return FixBy.OWNER if is_left_to_its_user and is_unmanaged else FixBy.ADMIN
 
 
+def met_its_policy(snapshot: Snapshot, reading: Sweep | Scan) -> bool:
+    return snapshot.membership.policy_at(reading.at).accepts(reading.period_days, reading.used_default)
+
+
+def too_short(snapshot: Snapshot, reason: str | None, reading: Sweep | Scan, fix_by: FixBy) -> Fault:
+    """A period that is too short is never merely a doubt, since the next sweep is the one that deletes.
+
+    If it was long enough on its day, a new profile may have come with the new policy. A hold can't wait to see.
+    """
+    awaits_sweep = met_its_policy(snapshot, reading) and not snapshot.holds.names
+    return Fault(reason, Severity.CRITICAL, reading, fix_by, awaits_sweep=awaits_sweep, next_sweep_deletes=True)
+
+
 def check(snapshot: Snapshot) -> Iterator[Fault]:
     reading, policy = period_reading(snapshot), snapshot.policy
     if reading is None or policy.accepts(reading.period_days, used_default=False):
         return
     if policy.refuses_default(reading.used_default):  # `default_period` tells of that
         return
-    met_its_policy = snapshot.membership.policy_at(reading.at).accepts(reading.period_days, reading.used_default)
-    if policy.too_short(reading.period_days):  # never merely a doubt, since the next sweep is the one that deletes
-        has_deleted = isinstance(reading, Sweep) and bool(reading.transcripts_deleted)
-        is_harmless_so_far = met_its_policy or not has_deleted
-        yield Fault("too_short", Severity.CRITICAL, reading, _fix_by(snapshot), awaits_sweep=is_harmless_so_far)
+    if policy.too_short(reading.period_days):
+        yield too_short(snapshot, "too_short", reading, _fix_by(snapshot))
     else:
         has_had_its_grace = snapshot.holds.released_at is not None
-        outdated = met_its_policy and not has_had_its_grace
+        outdated = met_its_policy(snapshot, reading) and not has_had_its_grace
         yield Fault("too_long", Severity.WARNING, reading, _fix_by(snapshot), outdated=outdated)
 
 
@@ -52,7 +63,14 @@ def words(snapshot: Snapshot, reading: Sweep | Scan, _totals: Totals) -> dict[st
         "used": in_days(reading.period_days or 0),
         "required": snapshot.policy.describe_period(),
         "advice": UNDER_A_HOLD if snapshot.holds.names else ADVICE[_fix_by(snapshot)],
+        "shortening": shortening(snapshot),
     }
+
+
+def is_fixed(snapshot: Snapshot, _reading: Sweep | Scan) -> bool:
+    """One wrong period that gives way to another is no fix."""
+    reading = period_reading(snapshot)
+    return reading is not None and snapshot.policy.accepts(reading.period_days, reading.used_default)
 
 
 RULE = Rule(
@@ -62,5 +80,6 @@ RULE = Rule(
     check=check,
     severities=(Severity.CRITICAL, Severity.WARNING),
     words=words,
+    is_fixed=is_fixed,
     rank=90,
 )

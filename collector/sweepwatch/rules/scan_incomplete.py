@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 
-from sweepwatch.rules.rule import RUN_A_SCAN, Fault, Rule, Severity
+from sweepwatch.evidence import Scan
+from sweepwatch.rules.advice import command, scan_command
+from sweepwatch.rules.rule import Fault, Rule, Severity, Totals, saw_everything
 from sweepwatch.timeline import RECENT, Snapshot
 
 MESSAGES: dict[str | None, str] = {
     "unreadable": (
         "The scan could not read {evidence.unreadable} file(s) or folder(s), so expired files may hide there. "
-        f"{RUN_A_SCAN} to name them, and mend their permissions."
+        "{scan} names them; give them back to their user."
     ),
     "timed_out": (
         "The scan reached its time limit before it had seen everything. Raise --time-limit, or look for a slow "
@@ -16,9 +18,11 @@ MESSAGES: dict[str | None, str] = {
     ),
     "stale": (
         "The machine is in use, but its last scan was on {day}. The scanner's timer has stopped or can't reach this "
-        "server. Run `sweepwatch scan --report-to` there by hand to see why."
+        "server. To see why, run {check} there, as an administrator."
     ),
 }
+CHECK = "sudo /opt/sweepwatch-scan/check.sh"
+CHECK_POWERSHELL = r'powershell -ExecutionPolicy Bypass -File "C:\Program Files\sweepwatch\check.ps1"'
 
 
 def check(snapshot: Snapshot) -> Iterator[Fault]:
@@ -35,10 +39,20 @@ def check(snapshot: Snapshot) -> Iterator[Fault]:
         yield Fault("stale", Severity.WARNING, scan)
 
 
+def words(snapshot: Snapshot, _scan: Scan, _totals: Totals) -> dict[str, str]:
+    return {"scan": scan_command(snapshot, "--list"), "check": command(snapshot, CHECK, CHECK_POWERSHELL)}
+
+
+def is_fixed(snapshot: Snapshot, _scan: Scan) -> bool:
+    return snapshot.scan is not None and saw_everything(snapshot.scan)
+
+
 RULE = Rule(
     name="scan_incomplete",
     title="The scan is incomplete or has stopped",
     messages=MESSAGES,
     check=check,
+    words=words,
+    is_fixed=is_fixed,
     rank=80,
 )

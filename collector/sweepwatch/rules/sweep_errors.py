@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 
-from sweepwatch.rules.rule import RUN_A_SCAN, Fault, Rule, Severity
+from sweepwatch.evidence import Sweep
+from sweepwatch.rules.advice import find_the_folder, why_not_sweep
+from sweepwatch.rules.rule import Fault, Rule, Severity, Totals, would_find_it_again
 from sweepwatch.timeline import Snapshot
 
 MESSAGE = (
     "The sweep met {evidence.error_count} error(s), so expired files may remain. It can't list or change a folder, "
-    f"often one left by sudo. {RUN_A_SCAN}, and give the folder back to its user."
+    "often one left by sudo. {fix}"
 )
 
 
@@ -16,11 +18,22 @@ def check(snapshot: Snapshot) -> Iterator[Fault]:
         yield Fault(None, Severity.WARNING, snapshot.complete)
 
 
+def words(snapshot: Snapshot, _sweep: Sweep, _totals: Totals) -> dict[str, str]:
+    return {"fix": why_not_sweep(snapshot) or f"{find_the_folder(snapshot)} Give it back to its user."}
+
+
+def is_fixed(snapshot: Snapshot, sweep: Sweep) -> bool:
+    later = snapshot.complete
+    return later is not None and later.error_count == 0 and would_find_it_again(later, sweep)
+
+
 RULE = Rule(
     name="sweep_errors",
     title="The sweep meets errors",
     messages={None: MESSAGE},
     check=check,
+    words=words,
+    is_fixed=is_fixed,
     rank=30,
     explains=("expired_files/survived_sweep", "scan_incomplete/unreadable"),
 )

@@ -1,41 +1,26 @@
 """Claude Code is in use, and does not sweep. This counts days of use, so a holiday has none."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
 
 from sweepwatch.evidence import Activity, Fact, Scan, reports_sweeps
-from sweepwatch.rules.rule import RUN_A_SCAN, Fault, FixBy, Rule, Severity, Totals
+from sweepwatch.rules.advice import sweep_now, who_may_delete, why_not_sweep
+from sweepwatch.rules.rule import Fault, Rule, Severity, Totals
+from sweepwatch.rules.sweep_skipped import last_refusal
 from sweepwatch.text import in_days
 from sweepwatch.timeline import Snapshot
 from sweepwatch.times import DAY, day_of, iso_day
 
 MAX_COUNTED_DAYS = 30
-MESSAGE = "Claude Code was used on {days} with no sweep {since}. {cause}"
+MESSAGE = "Claude Code was used on {days} with no sweep {since}. {cause} {fix}"
 Use = Activity | Scan  # a sign that Claude Code was used on some day
 
-
-class Cause(NamedTuple):
-    fix_by: FixBy
-    advice: str
-
-
-REFUSES_TO_START = Cause(
-    FixBy.ADMIN, "It refuses to start, because a managed settings file is not valid. Deploy that file again."
+ONE_LONG_SESSION = "The cause is likely one long session, since a session sweeps only once."
+BRIEF_SESSIONS = "The cause is likely very short sessions, such as `claude -p`, which end before the sweep starts."
+SHORT_OR_BUSY_SESSIONS = (
+    "A terminal sweeps only when it is left idle 10 minutes after its first prompt, and never with --bare, so its "
+    "sessions are likely too short or too busy."
 )
-ONE_LONG_SESSION = Cause(
-    FixBy.OWNER,
-    "The cause is likely one long session, since a session sweeps only once. Restart Claude Code, without --bare.",
-)
-SHORT_SESSIONS = Cause(
-    FixBy.OWNER,
-    "The cause is likely very short sessions, such as `claude -p`, which end before the sweep starts, or --bare, which "
-    "never sweeps. Leave one ordinary session open for a minute each day.",
-)
-UNKNOWN = Cause(
-    FixBy.ADMIN,
-    "It may run only with --bare, or a collector may drop the sweep events, or the logs exporter is off. "
-    f"{RUN_A_SCAN}: its marker shows whether sweeps run.",
-)
+IF_THAT_FAILS = "If this finding stays open after that, the sweep's event is lost on its way: tell your admin."
 
 
 def _day_of_use(use: Use) -> int:
@@ -71,9 +56,16 @@ def _last_swept(snapshots: Sequence[Snapshot]) -> float:
     return max(snapshot.last_swept for snapshot in snapshots)
 
 
+def _last_accounted_for(snapshots: Sequence[Snapshot]) -> float:
+    """A start that was refused is no more silence than a sweep that was skipped."""
+    refusals = [refusal.at for refusal in map(last_refusal, snapshots) if refusal]
+    return max([_last_swept(snapshots), *refusals])
+
+
 def unswept_use(snapshots: Sequence[Snapshot]) -> list[Use]:
-    """Return a sign for each day of use after the day on which any of these last swept."""
-    uses = _on_days_after(_last_swept(snapshots), (use for snapshot in snapshots for use in snapshot.kept[RULE.name]))
+    """Return a sign for each day of use after the day on which any of these last swept, or said why it did not."""
+    kept = [use for snapshot in snapshots for use in snapshot.kept[RULE.name]]
+    uses = _on_days_after(_last_accounted_for(snapshots), kept)
     return sorted({_day_of_use(use): use for use in uses}.values(), key=_day_of_use)
 
 
@@ -82,38 +74,42 @@ def check(snapshot: Snapshot) -> Iterator[Fault]:
     if not snapshot.kept[RULE.name] or snapshot.group.ephemeral:
         return
     names = [snapshot, *snapshot.relatives]
-    own_uses, all_uses = _on_days_after(_last_swept(names), snapshot.kept[RULE.name]), unswept_use(names)
+    own_uses, all_uses = _on_days_after(_last_accounted_for(names), snapshot.kept[RULE.name]), unswept_use(names)
     if own_uses and len(all_uses) >= snapshot.policy.silent_after_days:
-        yield Fault(None, Severity.CRITICAL, own_uses[-1], _cause(snapshot, all_uses).fix_by, awaits_sweep=True)
+        yield Fault(None, Severity.CRITICAL, own_uses[-1], who_may_delete(snapshot), awaits_sweep=True)
 
 
 def words(snapshot: Snapshot, _use: Use, _totals: Totals) -> dict[str, str]:
     names = [snapshot, *snapshot.relatives]
     uses, swept_at = unswept_use(names), _last_swept(names)
     days = in_days(len(uses))
+    fix = sweep_now(snapshot) if snapshot.local else f"{sweep_now(snapshot)} {IF_THAT_FAILS}"
     return {
         "days": f"{days} or more" if len(uses) >= MAX_COUNTED_DAYS else days,
         "since": f"since {iso_day(swept_at)}" if swept_at > 0 else "ever reported",
-        "cause": _cause(snapshot, uses).advice,
+        "cause": _cause(snapshot, uses),
+        "fix": why_not_sweep(snapshot) or fix,
     }
 
 
-def _cause(snapshot: Snapshot, uses: Sequence[Use]) -> Cause:
-    last_start = snapshot.managed
-    if last_start and last_start.state == "policy_invalid":
-        return REFUSES_TO_START
+def _cause(snapshot: Snapshot, uses: Sequence[Use]) -> str:
     days = [use for use in uses if isinstance(use, Activity)]
-    if not days:
-        return SHORT_SESSIONS
     sessions = [day.session for day in days if day.session]
     if not sessions:
-        has_not_started_since = last_start is not None and day_of(last_start.at) < day_of(days[0].at)
-        return ONE_LONG_SESSION if has_not_started_since else UNKNOWN
+        last_start = snapshot.managed
+        has_not_started_since = days and last_start and day_of(last_start.at) < day_of(days[0].at)
+        return ONE_LONG_SESSION if has_not_started_since else SHORT_OR_BUSY_SESSIONS
     one_session_a_day = len(sessions) == len(uses) and not any(day.several_sessions for day in days)
     always_the_same = len(sessions) > 1 and len({session.digest for session in sessions}) == 1
     if one_session_a_day and always_the_same:
         return ONE_LONG_SESSION
-    return SHORT_SESSIONS if all(session.brief for session in sessions) else UNKNOWN
+    return BRIEF_SESSIONS if all(session.brief for session in sessions) else SHORT_OR_BUSY_SESSIONS
+
+
+def is_fixed(snapshot: Snapshot, _use: Use) -> bool:
+    """A sweep that is skipped ends the silence too, but fixes nothing."""
+    names = [snapshot, *snapshot.relatives]
+    return any(name.last_completed >= _last_accounted_for(names) > 0 for name in names)
 
 
 RULE = Rule(
@@ -124,6 +120,7 @@ RULE = Rule(
     severities=(Severity.CRITICAL,),
     words=words,
     remember=remember,
+    is_fixed=is_fixed,
     rank=40,
     explains=("expired_files/overdue",),
 )

@@ -3,14 +3,15 @@
 from collections.abc import Iterator, Sequence
 
 from sweepwatch.evidence import Fact, Scan, Sweep, reports_sweeps
-from sweepwatch.rules.rule import DEPLOY_IT, Fault, Rule, Severity
+from sweepwatch.rules.advice import DEPLOY_IT
+from sweepwatch.rules.rule import Fault, Rule, Severity
 from sweepwatch.timeline import Snapshot, marker
 from sweepwatch.times import HOUR, day_of
 
 ENOUGH_DAYS = 3
 MESSAGE = (
     "Scans show that sweeps run, but their events do not arrive. Telemetry is off, goes elsewhere, or is refused "
-    f"here. {DEPLOY_IT}, or set expect_telemetry: false."
+    f"here. {DEPLOY_IT}, or set expect_telemetry: false in sweepwatch's policy."
 )
 
 
@@ -36,11 +37,16 @@ def check(snapshot: Snapshot) -> Iterator[Fault]:
         yield Fault(None, Severity.WARNING, snapshot.scan)
 
 
+def is_fixed(snapshot: Snapshot, scan: Scan) -> bool:
+    return snapshot.sweep is not None and snapshot.sweep.at >= scan.at
+
+
 RULE = Rule(
     name="telemetry_missing",
     title="Sweep events do not arrive",
     messages={None: MESSAGE},
     check=check,
     remember=remember,
+    is_fixed=is_fixed,
     rank=60,
 )

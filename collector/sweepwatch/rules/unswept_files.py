@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from sweepwatch.evidence import Fact, Scan
-from sweepwatch.rules.rule import DELETE_NOTHING, Fault, Rule, Severity, Totals, who_may_delete
+from sweepwatch.rules.advice import scan_command, who_may_delete, why_not_sweep
+from sweepwatch.rules.rule import Fault, Rule, Severity, Totals, would_find_it_again
 from sweepwatch.timeline import Snapshot
 
 # Each reason is also the name of its count in a scan.
@@ -27,11 +28,9 @@ MESSAGES: dict[str | None, str] = {
 }
 ADVICE = {
     "symlinked_project": "Replace the link with the real folder.",
-    "stray_copy": "`sweepwatch scan --deep --list` names them; delete them.",
-    "clock_reset": "`sweepwatch scan --deep --list` names them; delete them, and make the sync keep file times.",
-    "raw_bodies": (
-        "`sweepwatch scan --list` names them; delete them, and switch that setting off or expire the folder yourself."
-    ),
+    "stray_copy": "{scan} names them; delete them.",
+    "clock_reset": "{scan} names them; delete them, and make the sync keep file times.",
+    "raw_bodies": "{scan} names them; delete them, and switch that setting off or expire the folder yourself.",
 }
 
 
@@ -51,7 +50,12 @@ def check(snapshot: Snapshot) -> Iterator[Fault]:
 
 
 def words(snapshot: Snapshot, _scan: Scan, _totals: Totals) -> dict[str, object]:
-    return {"advice": dict.fromkeys(ADVICE, DELETE_NOTHING) if snapshot.policy.preserve else ADVICE}
+    caution, scan = why_not_sweep(snapshot), scan_command(snapshot, "--deep --list")
+    return {"advice": {reason: caution or advice.format(scan=scan) for reason, advice in ADVICE.items()}}
+
+
+def is_fixed(snapshot: Snapshot, scan: Scan) -> bool:
+    return would_find_it_again(snapshot.scan, scan)
 
 
 RULE = Rule(
@@ -61,6 +65,7 @@ RULE = Rule(
     check=check,
     words=words,
     remember=remember,
+    is_fixed=is_fixed,
     rank=70,
     explains=("old_text/copies", "old_text/raw_bodies"),
 )

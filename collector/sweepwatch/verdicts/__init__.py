@@ -3,6 +3,7 @@
 from sweepwatch.verdicts.values import (
     LOST_CONTACT,
     LOST_CONTACT_RULE,
+    SWEEP_WAIT,
     ClosedBy,
     Finding,
     Interval,
@@ -16,6 +17,7 @@ from sweepwatch.verdicts.values import (
 __all__ = [
     "LOST_CONTACT",
     "LOST_CONTACT_RULE",
+    "SWEEP_WAIT",
     "ClosedBy",
     "Finding",
     "Interval",

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
 from sweepwatch.timeline.holds import HoldPhase, MachineHolds
-from sweepwatch.verdicts.values import Finding, Interval, State
+from sweepwatch.verdicts.values import ClosedBy, Finding, Interval, State
 
 T = TypeVar("T")
 
@@ -34,15 +34,15 @@ class Track(Generic[T]):
     def all(self) -> list[Interval[T]]:
         return [*self._ended, *self.ongoing]
 
-    def note(self, values: Sequence[T], now: float) -> None:
-        """Note that from now on, these values hold and no others."""
+    def note(self, values: Sequence[T], now: float, ending: Callable[[T], T] = lambda value: value) -> None:
+        """Note that from now on, these values hold and no others. `ending` gives the last form of one that ends."""
         before = [self._key(interval.value) for interval in self.ongoing]
         after = [self._key(value) for value in values]
         if before == after:
             return
         for interval, key in zip(self.ongoing, before, strict=True):
             if key not in after:
-                self._ended.append(interval._replace(until=now))
+                self._ended.append(Interval(ending(interval.value), interval.since, now))
         self.ongoing = [
             self.ongoing[before.index(key)] if key in before else Interval(value, now)
             for value, key in zip(values, after, strict=True)
@@ -79,9 +79,21 @@ class Recorder:
             self.holds.too_long_since,
         )
 
-    def note(self, now: float, states: Sequence[State], findings: Sequence[Finding], rows: Sequence[str]) -> None:
-        """Note what holds from now on. `states` is one state, or none while the installation is not in reports."""
+    def note(
+        self,
+        now: float,
+        states: Sequence[State],
+        findings: Sequence[Finding],
+        rows: Sequence[str],
+        closed: Sequence[Finding] = (),
+    ) -> None:
+        """Note what holds from now on. `states` is one state, or none while the installation is not in reports.
+
+        `closed` are the findings that the rules have just closed. Any other that ends does so with its installation.
+        """
+        in_reports = findings if states else ()
+        closed_by = {finding.key: finding.closed_by for finding in (*closed, *in_reports)}
         self.states.note(states, now)
-        self.phases.note(findings if states else (), now)
+        self.phases.note(in_reports, now, lambda last: last._replace(closed_by=closed_by.get(last.key, ClosedBy.OTHER)))
         self.rows.note(rows, now)
         self.findings = findings

@@ -2,80 +2,126 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from sweepwatch.evidence import reports_sweeps
 from sweepwatch.policy import CheckIn
-from sweepwatch.rules.rule import DEPLOY_IT
+from sweepwatch.rules import Severity
+from sweepwatch.rules.advice import sweep_now
 from sweepwatch.rules.sweep_silent import unswept_use
 from sweepwatch.timeline import RECENT, Snapshot
 from sweepwatch.timeline.settings import NOT_MANAGED, management, period_reading
 from sweepwatch.times import DAY
-from sweepwatch.verdicts.findings import open_findings, waiver_for
+from sweepwatch.verdicts.explanations import EXPLANATIONS as EXPLANATIONS
+from sweepwatch.verdicts.findings import next_findings, waiver_for
 from sweepwatch.verdicts.record import Recorder
 from sweepwatch.verdicts.values import LOST_CONTACT, LOST_CONTACT_RULE, Finding, Managed, Reason, State, Status, Verdict
 
-EXPLANATIONS = {
-    Reason.NO_SWEEP_YET: (
-        "No complete sweep or scan has arrived yet. Start Claude Code without --bare and leave it open: it sweeps "
-        "after about 5 seconds, or after 10 minutes if it has swept in the past day."
-    ),
-    Reason.CLIENT_TOO_OLD: (
-        "Claude Code before 2.1.227 sends no sweep event. Upgrade it, or report scans from the machine."
-    ),
-    Reason.NEVER_SEEN: (
-        "This machine is in the inventory, but nothing from its present owner has arrived under its serial number, "
-        f"hardware id or name. {DEPLOY_IT}; without it, events carry none of these. Releases before 2.1.326 never "
-        "send a name: upgrade, enroll with --serial, or report scans from the machine."
-    ),
-    Reason.MANAGED_UNPROVEN: (
-        "Nothing shows that the period comes from managed settings. Set OTEL_LOG_MANAGED_SETTINGS=1 there (Claude Code "
-        "2.1.274 or later), as `sweepwatch enroll` does, or report scans from the machine."
-    ),
-    Reason.POLICY_CHANGED: "Its last sweep met the policy of its day, but not today's. The next sweep decides.",
-    Reason.SHARED_ID: (
-        "Its id sweeps under another host name, and nothing shows whether that is the same machine. Have it send "
-        "host.id (Claude Code 2.1.326 or later), or enroll it with --serial."
-    ),
-    Reason.NOT_REPORTING: (
-        "Nothing arrives from it, though the MDM still sees it. Either Claude Code is not used there, or the machine "
-        "has lost the profile that holds the period and the endpoint. Check the profile; a scheduled scan tells which."
-    ),
-    Reason.INTERNAL_ERROR: "sweepwatch failed while judging it. The server's log has the details; please report them.",
-    Reason.CONFIRMED: "A recent scan shows that Claude Code is not in use here, so no sweep runs.",
-    Reason.NOT_HEARD: (
-        "Nothing has arrived from it lately. It may be off, or may have lost the profile that holds the period and "
-        "the endpoint. A scheduled scan, or an inventory with the MDM's last check-in, tells which."
-    ),
-    Reason.RENAMED: "Its id has gone on under another host name, so this was most likely a passing name.",
-}
+
+class Assessment(NamedTuple):
+    state: State
+    findings: Sequence[Finding]  # that are open, with the leading cause first
+    closed: Sequence[Finding] = ()  # at this moment
+    next_at: float = math.inf  # when time alone can next change any of this
+
+
+class _Due(NamedTuple):
+    """From when a machine counts as each of these, unless more evidence comes."""
+
+    unused: float
+    quiet: float
+    not_reporting: float
+    lost: float
+    retired: float
+
+
+def _due(snapshot: Snapshot, check_ins: Mapping[str, Sequence[CheckIn]]) -> _Due:
+    policy, last_seen = snapshot.policy, snapshot.last_seen
+    quiet = last_seen + policy.idle_after_days * DAY
+    return _Due(
+        unused=_unused_from(snapshot),
+        quiet=quiet,
+        not_reporting=_next_seen_by_mdm(snapshot, check_ins) if snapshot.now >= quiet else math.inf,
+        lost=last_seen + policy.lost_after_days * DAY,
+        retired=last_seen + (1 if snapshot.group.ephemeral else policy.retire_after_days) * DAY,
+    )
+
+
+def _unused_from(snapshot: Snapshot) -> float:
+    return snapshot.last_used + snapshot.policy.idle_after_days * DAY
+
+
+def _next_seen_by_mdm(snapshot: Snapshot, check_ins: Mapping[str, Sequence[CheckIn]]) -> float:
+    """Return from when it is known that the MDM saw the machine after its last evidence."""
+    known_at = math.inf
+    for row in vouched_rows(snapshot):
+        of_row = check_ins.get(row, ())
+        # A laptop checks in once more on the evening before a holiday, so that day does not count.
+        first_since = bisect_right(of_row, snapshot.last_seen + DAY, key=lambda check_in: check_in.at)
+        if first_since < len(of_row):
+            known_at = min(known_at, of_row[first_since].since)
+    return known_at
 
 
 def assess(
     snapshot: Snapshot, earlier: Sequence[Finding], check_ins: Mapping[str, Sequence[CheckIn]]
-) -> tuple[State, list[Finding]]:
-    """Return its state and its findings. `earlier` are the findings that were open until now."""
-    idle_after = snapshot.policy.idle_after_days * DAY
-    quiet = snapshot.watch(snapshot.last_seen + idle_after).passed
-    findings, has_outdated_fault = open_findings(snapshot, earlier, quiet)
+) -> tuple[State, Sequence[Finding]]:
+    assessed = assessment(snapshot, earlier, check_ins)
+    snapshot.watch(assessed.next_at)
+    return assessed.state, assessed.findings
+
+
+def assessment(
+    snapshot: Snapshot, earlier: Sequence[Finding], check_ins: Mapping[str, Sequence[CheckIn]]
+) -> Assessment:
+    """Judge it at this moment. `earlier` are the findings that were open until now."""
+    due = _due(snapshot, check_ins)
+    why_quiet = _why_quiet(snapshot, due) if snapshot.now >= due.quiet else None
+    findings = next_findings(snapshot, earlier, quiet=why_quiet is not None, renamed=why_quiet == Reason.RENAMED)
 
     reason: Reason | None = None
-    if quiet:
-        reason = _why_quiet(snapshot, check_ins)
-        status = Status.UNVERIFIED if reason == Reason.NOT_REPORTING else Status.IDLE
-    elif findings:
-        status = Status.WAIVED if findings[0].waiver else Status.FAILING
-    elif snapshot.watch(snapshot.last_used + idle_after).passed:
+    if by_findings := _status_by([finding for finding in findings.open if not finding.awaits_sweep]):
+        status = by_findings
+    elif why_quiet:
+        status, reason = Status.UNVERIFIED if why_quiet == Reason.NOT_REPORTING else Status.IDLE, why_quiet
+    elif snapshot.now >= due.unused:
         status, reason = Status.IDLE, Reason.CONFIRMED  # all that can have arrived since is a scan
     else:
-        reason = _why_unverified(snapshot, has_outdated_fault)
+        reason = _why_unverified(snapshot, findings.has_outdated_fault)
         status = Status.UNVERIFIED if reason else Status.PASSING
 
     group, holds = snapshot.group, snapshot.holds
-    retired = _has_retired(snapshot, reason)
-    description = snapshot.membership.description
-    state = State(description, group.name, status, reason, group.ephemeral, retired, holds.names, holds.hidden)
-    return state._replace(management=_managed(snapshot), lost=_is_lost(snapshot, state)), findings
+    retired = not holds.names and (reason == Reason.RENAMED or snapshot.now >= due.retired)
+    state = State(
+        snapshot.membership.description,
+        group.name,
+        status,
+        reason,
+        group.ephemeral,
+        retired,
+        holds.names,
+        holds.hidden,
+        management=_managed(snapshot),
+        lost=_is_lost(snapshot, why_quiet, retired, due),
+    )
+    deadlines = [*due, *findings.deadlines, *_waiver_changes(snapshot)]
+    next_at = min((at for at in deadlines if at > snapshot.now), default=math.inf)
+    return Assessment(state, findings.open, findings.closed, next_at)
+
+
+def _status_by(findings: Sequence[Finding]) -> Status | None:
+    """Return the status that these findings give, if any. Those of a quiet machine give none."""
+    counted = [finding for finding in findings if finding.severity != Severity.INFO]
+    if not counted:
+        return None
+    return Status.WAIVED if all(finding.waiver for finding in counted) else Status.FAILING
+
+
+def _waiver_changes(snapshot: Snapshot) -> Iterator[float]:
+    for waiver in snapshot.membership.waivers:
+        yield waiver.starts or 0
+        yield waiver.expires
 
 
 def _managed(snapshot: Snapshot) -> Managed:
@@ -83,17 +129,14 @@ def _managed(snapshot: Snapshot) -> Managed:
     return Managed.NOT_MANAGED if state in NOT_MANAGED else Managed(state)
 
 
-def _is_lost(snapshot: Snapshot, state: State) -> bool:
+def _is_lost(snapshot: Snapshot, why_quiet: Reason | None, retired: bool, due: _Due) -> bool:
     """Return whether somebody should go and look for this machine."""
-    machine = state.installation
-    has_left = not machine.rows and (state.retired or bool(machine.former_rows))
-    if state.reason not in LOST_CONTACT or state.ephemeral or has_left:
+    if why_quiet not in LOST_CONTACT or snapshot.group.ephemeral or waiver_for(snapshot, LOST_CONTACT_RULE):
         return False
-    if machine.rows and not vouched_rows(snapshot):  # its laptop has gone to another owner
-        return False
-    overdue = snapshot.watch(snapshot.last_seen + snapshot.policy.lost_after_days * DAY)
-    is_due = state.reason == Reason.NOT_REPORTING or overdue.passed
-    return is_due and waiver_for(snapshot, LOST_CONTACT_RULE) is None
+    machine = snapshot.membership.description
+    # It has left the fleet if its row has gone or is another owner's. Without a row, it leaves when it retires.
+    has_left = not vouched_rows(snapshot) if machine.rows or machine.former_rows else retired
+    return not has_left and snapshot.now >= min(due.not_reporting, due.lost)
 
 
 def state_after_error(snapshot: Snapshot) -> State:
@@ -102,23 +145,10 @@ def state_after_error(snapshot: Snapshot) -> State:
     return state._replace(holds=snapshot.holds.names, hidden=snapshot.holds.hidden)
 
 
-def _has_retired(snapshot: Snapshot, reason: Reason | None) -> bool:
-    if snapshot.holds.names:
-        return False
-    retire_after = DAY if snapshot.group.ephemeral else snapshot.policy.retire_after_days * DAY
-    return reason == Reason.RENAMED or snapshot.watch(snapshot.last_seen + retire_after).passed
-
-
-def _why_quiet(snapshot: Snapshot, check_ins: Mapping[str, Sequence[CheckIn]]) -> Reason:
+def _why_quiet(snapshot: Snapshot, due: _Due) -> Reason:
     if any(relative.last_seen > snapshot.last_seen for relative in snapshot.relatives):
         return Reason.RENAMED
-    for row in vouched_rows(snapshot):
-        of_row = check_ins.get(row, ())
-        # A laptop checks in once more on the evening before a holiday, so that day does not count.
-        first_since = bisect_right(of_row, snapshot.last_seen + DAY, key=lambda check_in: check_in.at)
-        if first_since < len(of_row) and snapshot.watch(of_row[first_since].since).passed:
-            return Reason.NOT_REPORTING
-    return Reason.NOT_HEARD
+    return Reason.NOT_REPORTING if snapshot.now >= due.not_reporting else Reason.NOT_HEARD
 
 
 def _why_unverified(snapshot: Snapshot, has_outdated_fault: bool) -> Reason | None:
@@ -151,13 +181,12 @@ def vouched_rows(snapshot: Snapshot) -> list[str]:
     if snapshot.holds.hidden:
         return list(description.rows)
     email = description.attributes.get("user.email", "").lower()
-    unused_from = snapshot.last_used + snapshot.policy.idle_after_days * DAY
     vouched = []
     for id, row in description.rows.items():
         if id in snapshot.membership.reissued:
             continue
         is_another_account = "@" in row.owner and email not in ("", row.owner.lower())
-        if not is_another_account or snapshot.watch(unused_from).pending:
+        if not is_another_account or snapshot.now < _unused_from(snapshot):
             vouched.append(id)
     return vouched
 
@@ -170,16 +199,21 @@ def verdict_of(snapshot: Snapshot, record: Recorder) -> Verdict:
     managed_days = managed.evidence.period_days if is_managed and managed.evidence else None
     if managed.evidence and snapshot.holds.conceals(managed.evidence.at) and snapshot.policy.too_long(managed_days):
         managed_days = None
-    is_quiet = record.state.status == Status.IDLE or record.state.reason == Reason.NOT_REPORTING
+    state = record.state
+    if state.reason != Reason.INTERNAL_ERROR and (status := _status_by(record.findings)):
+        state = state._replace(status=status, reason=None)  # the present counts findings that await a sweep too
+    is_quiet = state.status == Status.IDLE or state.reason == Reason.NOT_REPORTING
     quiet_finding = record.quiet_finding if is_quiet else None
     if quiet_finding and any(map(snapshot.holds.conceals, (quiet_finding.since, quiet_finding.evidence.at))):
         quiet_finding = None
     scan = None if snapshot.scan and snapshot.holds.conceals(snapshot.scan.at) else snapshot.scan
     sweep = None if snapshot.complete and snapshot.holds.conceals(snapshot.complete.at) else snapshot.complete
     return Verdict(
-        *record.state,
+        *state,
         findings=tuple(record.findings),
         quiet_finding=quiet_finding,
+        next_step=sweep_now(snapshot) if state.reason == Reason.NO_SWEEP_YET else None,
+        lost_waiver=waiver_for(snapshot, LOST_CONTACT_RULE) if state.reason in LOST_CONTACT else None,
         sweeps=sum(sender.sweeps for sender in snapshot.installation.senders),
         period_days=reading.period_days if reading else None,
         managed=is_managed,

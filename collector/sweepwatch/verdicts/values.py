@@ -8,9 +8,13 @@ from sweepwatch.evidence import Exposure, Fact
 from sweepwatch.policy import Waiver
 from sweepwatch.rules import FixBy, Severity, Totals
 from sweepwatch.timeline import Description
-from sweepwatch.times import FOREVER
+from sweepwatch.times import FOREVER, MINUTE
 
 T = TypeVar("T")
+
+# For how long messages, metrics and reports wait for a session that may still sweep. A terminal sweeps 10 minutes after
+# its first prompt, or after 20 if its user was typing then or the last sweep was under a day ago.
+SWEEP_WAIT = 25 * MINUTE
 
 
 class Status(StrEnum):
@@ -62,23 +66,32 @@ class ClosedBy(StrEnum):
 
 
 class Finding(NamedTuple):
+    """One fault of one machine, from its opening to its close. Its history is a run of *phases* with one `key`."""
+
     rule: str
     reason: str | None
     severity: Severity
-    since: float  # when its rule first fired without a break, whatever the reason was then
+    since: float  # when it opened, whatever the reason was then
     message: str
     evidence: Fact
     group: str
     totals: Totals
     waiver: Waiver | None = None
-    awaits_sweep: bool = False  # since it opened, it has only waited for the sweep of the session under way
+    awaits_sweep: bool = False  # a session under way may still close it, so it does not count yet
     fix_by: FixBy = FixBy.ADMIN
     explained_by: str | None = None  # the rule of the open finding that is its cause
     closed_by: ClosedBy | None = None  # only on the last phase of a finding that has closed
+    waits_until: float = 0  # the end of its wait for a session's sweep, if it has had one
+    first_reason: str | None = None  # that it opened with, once that has changed
+
+    @property
+    def key(self) -> tuple[str, float, str]:
+        """What its phases have in common, and no other finding of the machine has."""
+        return self.rule, self.since, (self.reason or "") if self.first_reason is None else self.first_reason
 
 
 class State(NamedTuple):
-    """The part of a verdict whose history is kept."""
+    """The part of a verdict whose history is kept. Its status leaves out the findings that still await a sweep."""
 
     installation: Description
     group: str
@@ -115,6 +128,8 @@ class Verdict(NamedTuple):
     lost: bool = False
     findings: tuple[Finding, ...] = ()  # the leading cause first, which is one of the worst
     quiet_finding: Finding | None = None  # once nothing arrives: the worst that was open when the last did
+    next_step: str | None = None  # what to do on this machine about its `reason`
+    lost_waiver: Waiver | None = None  # that excuses its lost contact
     sweeps: int = 0
     period_days: int | None = None
     managed: bool = False
