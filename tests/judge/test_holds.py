@@ -21,6 +21,7 @@ from tests.lab.story import config
 NOW = time.time()
 PLAIN = "policy: {period_days: 14}\ninventory: m\n"
 HOLD = PLAIN + "holds: [{name: case-wombat, match: {owner: quokka@example.com}, min_period_days: 1825}]"
+RELEASED = HOLD.replace("1825", "1825, released: settled")
 PRESERVE = (
     PLAIN + "groups: [{name: kept, match: {owner: 'quokka@*'}, policy: {period_days: {min: 1825}, preserve: true}}]"
 )
@@ -76,7 +77,7 @@ def test_a_held_row_that_never_reported_cannot_be_forgotten(store):
 
 
 def test_a_released_machine_can_be_forgotten_without_being_named(store):
-    load(fleet_under(store, HOLD), 10, PLAIN, WITHOUT_QUOKKA)
+    load(fleet_under(store, HOLD), 10, RELEASED, WITHOUT_QUOKKA)
     assert "would remove 1 installation" in run("forget", store, "--installation", HELD_ID)[1]
     assert run("forget", store, "--installation", HELD_ID, "--yes")[0] == 0
     assert (stored_holds(store), run("verify", store)[0]) == ([], 0)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from sweepwatch.config import Storage
 from sweepwatch.judge.commands import rejudge
-from sweepwatch.judge.compare import misjudged_families
+from sweepwatch.judge.compare import misjudged
 from sweepwatch.judge.prune import prune
 from sweepwatch.policy import Policy
 from sweepwatch.receiver.writer import Writer
@@ -101,7 +101,7 @@ def test_with_pruning_holds_new_inventories_and_late_evidence_it_still_verifies(
             assert fleet.stored((now - MONDAY) / DAY) == step_by_step
     with fleet.database.reading() as connection:
         assert list(differences(connection)) == []
-    assert misjudged_families(fleet.database, now) == []
+    assert misjudged(fleet.database, now) == []
 
 
 def without_ids(report):

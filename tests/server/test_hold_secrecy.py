@@ -5,7 +5,7 @@ import re
 import pytest
 
 from sweepwatch.errors import Problem
-from sweepwatch.server.configuring import read_file
+from sweepwatch.server.reloader import read_file
 from tests.lab.otlp import Laptop
 from tests.lab.server import sweepwatch
 

@@ -18,6 +18,9 @@ def hold(match="{host.name: lab-07}", more="", days=1825, policy=FOURTEEN):
     return f"{policy}\nholds: [{{name: case-9, match: {match}, min_period_days: {days}, {more}}}]"
 
 
+RELEASED = hold(more="released: settled")
+
+
 def phases(story, day):
     return [(it.phase, it.since, it.why) for it in story.replay().run(time(day)).records["id"].holds.phases]
 
@@ -47,26 +50,26 @@ def test_a_shorter_hold_does_not_lower_the_minimum_of_a_group_that_preserves():
 
 
 def test_after_a_release_the_long_period_or_the_usual_one_passes_for_the_days_of_grace():
-    story = Story(hold(), (2, FOURTEEN)).sweeps(1, 3, 5, 8, period=1825)
+    story = Story(hold(), (2, RELEASED)).sweeps(1, 3, 5, 8, period=1825)
     assert [story.on(day) for day in (2, 8.99, 9)] == ["passing", "passing", TOO_LONG]
     assert (story.verdict(9).holds, story.verdict(9).hidden) == ((), True)
-    assert Story(hold(), (2, FOURTEEN)).sweeps(1, period=1825).sweeps(3, period=90).on(3) == TOO_LONG
+    assert Story(hold(), (2, RELEASED)).sweeps(1, period=1825).sweeps(3, period=90).on(3) == TOO_LONG
 
 
 def test_a_machine_shows_again_with_its_usual_period_and_without_the_holds_findings():
-    story = Story(hold(), (3, FOURTEEN)).sweeps(1, transcripts_deleted=9).sweeps(2, 4, period=1825)
+    story = Story(hold(), (3, RELEASED)).sweeps(1, transcripts_deleted=9).sweeps(2, 4, period=1825)
     story.sweeps(5, transcripts_deleted=400)
     assert (story.verdict(4).hidden, story.on(4)) == (True, "failing: early_deletion critical")
     assert (story.verdict(5).hidden, story.on(5)) == (False, "passing")
 
 
 def test_the_usual_period_from_before_the_release_does_not_end_the_hiding():
-    story = Story(hold(), (3, FOURTEEN)).sweeps(2, 4)
+    story = Story(hold(), (3, RELEASED)).sweeps(2, 4)
     assert [story.verdict(day).hidden for day in (3.5, 4)] == [True, False]
 
 
 def test_a_fault_that_only_evidence_from_the_hold_shows_is_a_doubt_and_then_a_new_finding():
-    story = Story(hold(), (2, FOURTEEN)).sweeps(1, period=1825).scans(1.5, period=1825, stray_copy=1).sweeps(3)
+    story = Story(hold(), (2, RELEASED)).sweeps(1, period=1825).scans(1.5, period=1825, stray_copy=1).sweeps(3)
     assert story.on(3) == "unverified: policy_changed"
     assert story.verdict(3).last_scan_at is None
     (finding,) = story.scans(4, stray_copy=1).verdict(4).findings
@@ -97,7 +100,8 @@ def test_a_held_machine_never_retires():
 @pytest.mark.parametrize(
     ("later", "why"),
     [
-        (FOURTEEN, "The hold was removed."),
+        (RELEASED, "The hold was released: settled"),
+        (FOURTEEN, "The hold was removed."),  # as format 0004 stored it
         (hold("{team: legal}", "except: {host.name: lab-07}"), "An exception was made for it."),
         (hold("{team: sales}"), "The hold was changed, and no longer fits it."),
         (hold("{team: [legal, sales]}"), None),  # what it joined by
@@ -120,11 +124,11 @@ def test_a_machine_that_stayed_by_what_it_is_now_cannot_slip_out_later():
 
 
 def test_a_hold_that_is_placed_again_says_so():
-    story = Story(FOURTEEN, (2, hold()), (3, FOURTEEN), (4, hold())).sweeps(1, period=1825)
+    story = Story(FOURTEEN, (2, hold()), (3, RELEASED), (4, hold())).sweeps(1, period=1825)
     placed = "The hold was placed, and matched host.name lab-07."
     assert [(phase, why) for phase, _, why in phases(story, 5)] == [
         ("held", placed),
-        ("released", "The hold was removed."),
+        ("released", "The hold was released: settled"),
         ("held", placed),
     ]
 
@@ -156,14 +160,14 @@ def test_a_hold_outlasts_the_row_that_it_matched(store, later, reports):
 
 def test_a_machine_that_never_reported_shows_again_at_its_release(store):
     fleet = Fleet(store, hold("{owner: rin}"), "host,owner\nmac,rin")
-    fleet.load(1, FOURTEEN, "host,owner\nmac,rin")
+    fleet.load(1, RELEASED, "host,owner\nmac,rin")
     assert [it.hidden for it in fleet.verdicts(1).values()] == [False]
 
 
 def test_a_hold_on_a_store_in_use_runs_from_its_loading_and_a_start_without_a_file_ends_none(database):
     fleet = Fleet(database).send(Laptop(host="lab-07").sweep(time(0), transcripts_deleted=3))
     fleet.load(1, hold())
-    assert "stay in force" in " ".join(save_config(database, Config(), time(2))[1])
+    assert "stays in force" in " ".join(save_config(database, Config(), time(2))[1])
     assert fleet.on(3) == ["lab-07: failing period_mismatch"]
     with database.transaction() as connection:
         assert connection.execute(select(*tables.holds.c["name", "phase", "since"])).all() == [
@@ -186,7 +190,7 @@ def test_a_released_machine_stays_hidden_when_it_gains_a_name_beside_a_held_rela
 def test_a_name_left_behind_under_a_hold_hides_nothing_that_comes_after_the_usual_period(store):
     fleet = Fleet(store, hold("{team: legal}"))
     fleet.send(*(Laptop(host=host, team="legal").sweep(time(day), period_days=1825) for day, host in enumerate("ab")))
-    fleet.load(2, FOURTEEN)
+    fleet.load(2, RELEASED)
     fleet.send(Laptop(host="b").sweep(time(3)), Laptop(host="b", **{"host.serial": "C02AAA111"}).skip(time(50)))
     fleet.send(Laptop(host="c").skip(time(51)))
     hidden = {it.installation.host: it.hidden for it in fleet.verdicts(52, live=False).values()}
@@ -195,7 +199,7 @@ def test_a_name_left_behind_under_a_hold_hides_nothing_that_comes_after_the_usua
 
 def test_a_new_name_of_a_released_machine_is_hidden_while_it_has_the_long_period(store):
     fleet = Fleet(store, hold()).send(Laptop(host="lab-07").sweep(time(0), period_days=1825))
-    fleet.load(1, FOURTEEN)
+    fleet.load(1, RELEASED)
     fleet.send(Laptop(host="cafe").sweep(time(2), period_days=1825))
     assert [it.hidden for it in fleet.verdicts(3).values()] == [True, True]
 

@@ -23,7 +23,7 @@ def unjudged(connection: Connection, claim: Claim, sender: Sender, policies: Pol
     or if any hold is in force.
     """
     phases = _stored_holds(connection, claim.id)
-    hidden = bool(phases) or bool(policies.holds.at(now))
+    hidden = bool(phases) or bool(policies.present_holds)
     # A hidden machine goes on vouching for its inventory rows, which would otherwise show as `never_seen`.
     vouched = _stored_matches(connection, claim.id) if hidden else {}
     records = {
@@ -32,8 +32,10 @@ def unjudged(connection: Connection, claim: Claim, sender: Sender, policies: Pol
     }
     holds = tuple(sorted({name for record in records.values() for name in record.holds.names}))
 
-    user_id, host = sender.source.user_id, sender.source.host
-    machine = Description(sender.id, user_id, host or None, (host,) if host else (), senders=(sender.number,))
+    user_id, host, machine_id, serial, _ = sender.source  # by these, other directories on it stay held
+    names = (host,) if host else ()
+    machine = Description(sender.id, user_id, host or None, names, machine_id or None, serial or None)
+    machine = machine._replace(senders=(sender.number,))
     group = policies.group(machine.labels(), now)
     state = State(machine, group.name, Status.UNVERIFIED, Reason.INTERNAL_ERROR, holds=holds, hidden=hidden)
     records[sender.id].states.note([state], min(sender.first_at, now))

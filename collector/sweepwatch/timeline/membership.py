@@ -1,4 +1,4 @@
-"""An installation's description, and the group, waivers and holds that follow from it.
+"""An installation's description, and the group and waivers that follow from it.
 
 Matching is costly and its answer seldom changes, so it is done again only when the attributes, the inventory or the
 configuration have changed.
@@ -16,14 +16,15 @@ from sweepwatch.policy import Group, Labels, Policy, PolicyHistory, Waiver, matc
 from sweepwatch.timeline.attributes import SentAttributes
 from sweepwatch.timeline.description import Description, latest_first
 from sweepwatch.timeline.holds import MachineHolds
+from sweepwatch.timeline.placing import Candidate
 from sweepwatch.times import DAY
 
 NAME_IN_USE = 7 * DAY
-PastGroups = list[tuple[float, str]]  # from when it was in which group
+PastGroups = Sequence[tuple[float, str]]  # from when it was in which group
 
 
 class Membership:
-    """It adds to `past_groups` and `holds`, which are the installation's and outlive it."""
+    """`past_groups` and `holds` are the installation's until now. Whoever made it takes them back as they change."""
 
     def __init__(
         self, policies: PolicyHistory, inventory: Inventory, past_groups: PastGroups, holds: MachineHolds
@@ -35,11 +36,12 @@ class Membership:
         self.group = Group()
         self.waivers: Sequence[Waiver] = ()
         self.reissued: set[str] = set()  # rows whose laptop went to another owner after its last use
+        self.revision = 0  # counts the times that it was described anew
         self.described_until = -math.inf  # when the description can change without new evidence
         self._installation: Installation | None = None  # that was described; a change of the inventory makes another
         self._attribute_changes = 0
         self._labels_of_sharers: list[Labels] = []
-        self._matched: list[Labels] = []  # its own and its relatives' labels, when its group was last chosen
+        self._grouped_by: list[int] = []  # its own and its relatives' revisions, when its group was last chosen
 
     def describe(
         self,
@@ -58,6 +60,7 @@ class Membership:
             self.description = self.description._replace(host=self._name_to_show(installation, last_heard))
 
     def _describe_anew(self, installation: Installation, sent: SentAttributes, last_used: float, now: float) -> None:
+        self.revision += 1
         rows, self.reissued = {}, set()
         for id in (*installation.rows, *installation.former_rows):
             rows[id], is_reissued = row_when_last_used(self._inventory[id], now, last_used)
@@ -85,26 +88,28 @@ class Membership:
     def _name_to_show(self, installation: Installation, last_heard: Mapping[int, float]) -> str:
         """Return the name that the inventory has, or else the oldest that is still in use. So it seldom changes."""
         listed = {row.host for row in self.description.rows.values()}
-        named = [(sender.source.host, last_heard.get(sender.number, 0)) for sender in installation.senders]
+        named = [(sender.source.host, last_heard.get(sender.number, 0)) for sender in installation.present_senders]
         named = [(host, heard_at) for host, heard_at in named if host]
         in_use_since = max(heard_at for _, heard_at in named) - NAME_IN_USE
         host, _ = min(named, key=lambda name: (name[0] not in listed, name[1] < in_use_since))
         return host
 
-    def join(self, relatives: Sequence["Membership"], now: float) -> None:
-        """Choose the group, and place or release holds. The caller has described the relatives too."""
-        labels = [self.labels, *(relative.labels for relative in relatives)]
-        # By identity: a change of configuration makes the labels anew, though they may be equal.
-        if list(map(id, labels)) == list(map(id, self._matched)):
+    def join_group(self, relatives: Sequence["Membership"], now: float) -> None:
+        """Choose the group. The caller has described the relatives too."""
+        revisions = [membership.revision for membership in (self, *relatives)]
+        if revisions == self._grouped_by:
             return
-        self._matched = labels
-        own, of_relatives = self.description.labels_for_holds(), labels[1:]
+        self._grouped_by = revisions
+        own, of_relatives = self.description.labels_for_holds(), [relative.labels for relative in relatives]
         self.group = self._policies.group_or_preserving(self.labels, own, now, of_relatives)
         if self._installation and self._installation.is_cloud_session:
             self.group = replace(self.group, ephemeral=True)
         if not self.past_groups or self.past_groups[-1][1] != self.group.name:
-            self.past_groups.append((now, self.group.name))
-        self.holds.update(self._policies.holds, own, of_relatives, self.group.policy, now, self._labels_of_sharers)
+            self.past_groups = (*self.past_groups, (now, self.group.name))
+
+    def as_candidate(self, held_as_row: Mapping[str, Labels]) -> Candidate:
+        grace_days = self.group.policy.grace_days
+        return Candidate(self.description, self.holds, grace_days, self._labels_of_sharers, held_as_row)
 
     def policy_at(self, when: float) -> Policy:
         """Return the policy that it was under at that time: its group's, as any hold changed it."""
@@ -117,7 +122,7 @@ class Membership:
 
 def _description(installation: Installation, rows: Rows, attributes: Mapping[str, str]) -> Description:
     """Describe it by its senders, by those of these rows that are or were its own, and by these attributes."""
-    sources = [sender.source for sender in installation.senders]
+    sources = [sender.source for sender in installation.present_senders]
     names = _distinct(source.host for source in sources)
     machine_ids = _distinct(source.machine_id for source in sources)
     serials = _distinct(source.serial for source in sources)

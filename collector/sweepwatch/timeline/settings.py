@@ -1,13 +1,12 @@
 """What the evidence says of the settings: the period in use, and whether it is managed.
 
-The client's own report beats a later scan for 3 days, because it sees settings that a scan cannot. Each function here
-makes the snapshot watch for the end of those days.
+The client's own report beats a later scan for 3 days, because it sees settings that a scan cannot.
 """
 
 from typing import NamedTuple
 
 from sweepwatch.evidence import ManagedSettings, Scan, Sweep
-from sweepwatch.policy import Policy
+from sweepwatch.timeline.holds import MachineHolds
 from sweepwatch.timeline.snapshot import RECENT, Snapshot
 
 NOT_MANAGED = ("no_source", "no_period", "policy_invalid", "user_writable")
@@ -20,13 +19,27 @@ class Management(NamedTuple):
 
 def client_wins(snapshot: Snapshot, report: Sweep | ManagedSettings, scan: Scan | None) -> bool:
     """Return whether the client's report counts over the scan's reading."""
-    return scan is None or report.at >= scan.at or snapshot.watch(report.at + RECENT).pending
+    return scan is None or report.at >= scan.at or snapshot.now < report.at + RECENT
 
 
 def period_reading(snapshot: Snapshot) -> Sweep | Scan | None:
     """Return the evidence for the period in use. A skipped sweep's period is only a guess, so it never counts."""
     sweep, scan = snapshot.complete, snapshot.complete_scan
-    return sweep if sweep and client_wins(snapshot, sweep, scan) else scan
+    if sweep is None or not client_wins(snapshot, sweep, scan) or _shows_a_hold_applied(snapshot, sweep, scan):
+        return scan
+    return sweep
+
+
+def _shows_a_hold_applied(snapshot: Snapshot, sweep: Sweep, scan: Scan | None) -> bool:
+    """Return whether the scan shows that a hold's long period has arrived since that sweep.
+
+    If the scan before the sweep showed it too, nothing has arrived: the client obeys something that scans can't see.
+    """
+    if not snapshot.holds.names or scan is None or scan.at <= sweep.at:
+        return False
+    too_short, before = snapshot.policy.too_short, snapshot.scan_before_sweep
+    is_news = before is None or too_short(before.period_days)
+    return is_news and too_short(sweep.period_days) and not too_short(scan.period_days)
 
 
 def management(snapshot: Snapshot) -> Management:
@@ -58,27 +71,12 @@ def _stated_management(snapshot: Snapshot) -> Management:
     return Management(scan.managed, scan) if scan_wins else Management(start.state, start)
 
 
-def note_period_for_holds(snapshot: Snapshot) -> None:
-    """Note since when the period has been too long for the group, and end the hiding once the usual one is back."""
-    holds, usual = snapshot.holds, snapshot.group.policy
-    reading, start = period_reading(snapshot), snapshot.managed
+def holds_by_period(snapshot: Snapshot) -> MachineHolds:
+    """Return its holds as its period leaves them: a long one may have come before a hold, and the usual one ends it."""
+    usual, reading, start = snapshot.group.policy, period_reading(snapshot), snapshot.managed
     periods = [reading.period_days] if reading else []
     if start and (reading is None or start.at > reading.at):  # a new profile shows at a start, before any sweep
         periods.append(start.period_days)
-    if any(map(usual.too_long, periods)):
-        if holds.too_long_since is None:
-            holds.too_long_since = snapshot.now
-        return
-    holds.too_long_since = None
-    released_at = holds.released_at
-    if released_at is None or reading is None or reading.at <= released_at:
-        return
-    if _is_usual(reading.period_days or 0, usual, holds.shortest_minimum):
-        holds.end_all(snapshot.now)
-        snapshot.policy = usual
-
-
-def _is_usual(days: int, usual: Policy, hold_minimum: int) -> bool:
-    """A group with no maximum accepts a hold's long period too, which must not show for all that."""
-    is_only_the_holds = usual.max_days is None and (usual.min_days or 0) < hold_minimum <= days
-    return usual.accepts(days, used_default=False) and not is_only_the_holds
+    holds = snapshot.holds.after_showing(periods, usual, snapshot.now)
+    is_over = reading is not None and holds.is_over(reading.period_days or 0, reading.at, usual)
+    return holds.ended(snapshot.now) if is_over else holds

@@ -22,7 +22,9 @@ from typing import NamedTuple
 
 from sweepwatch.evidence import KINDS, Activity, Attributes, Fact, ManagedSettings, Scan, Sweep
 from sweepwatch.identity import Installation
+from sweepwatch.policy import Group
 from sweepwatch.timeline.attributes import SentAttributes
+from sweepwatch.timeline.holds import MachineHolds
 from sweepwatch.timeline.membership import Membership
 from sweepwatch.times import DAY
 
@@ -56,10 +58,8 @@ class Snapshot:
         self, installation: Installation, facts: Mapping[int, Sequence[Fact]], membership: Membership, local: bool
     ) -> None:
         self.installation, self.membership, self.local = installation, membership, local
-        self.holds = membership.holds
         self.relatives: Sequence[Snapshot] = ()
         self.now = LONG_AGO
-        self.group = membership.group
         self.policy = self.group.policy  # the group's, as any hold changes it
 
         self.sweep: Sweep | None = None  # of any result
@@ -68,6 +68,7 @@ class Snapshot:
         self.activity: Activity | None = None
         self.scan: Scan | None = None
         self.complete_scan: Scan | None = None  # the latest that foresaw a complete sweep, and its period
+        self.scan_before_sweep: Scan | None = None  # what `complete_scan` was when `complete` came
         self.marker = LONG_AGO  # when a sweep last finished, by the marker file that scans read
         self.first_seen = installation.senders[0].first_at
         self.last_active = LONG_AGO
@@ -79,6 +80,14 @@ class Snapshot:
         self._last_heard: dict[int, _Step] = {}  # by sender
         self._coming = _steps_latest_first((sender.number for sender in installation.senders), facts)
         self._next_deadline = LONG_AGO
+
+    @property
+    def group(self) -> Group:
+        return self.membership.group
+
+    @property
+    def holds(self) -> MachineHolds:
+        return self.membership.holds
 
     @property
     def next_fact_at(self) -> float:
@@ -105,7 +114,8 @@ class Snapshot:
             if isinstance(step.fact, Attributes):
                 self._attributes.add(step.fact)
                 continue
-            self._last_heard[step.sender] = step
+            if step.sender not in self.installation.passed:
+                self._last_heard[step.sender] = step
             self._take_in(step.fact, step.at)
             if step.at == step.fact.at:  # and not the last hour of a day of activity
                 new.append(step.fact)
@@ -121,7 +131,7 @@ class Snapshot:
             case Sweep():
                 self.sweep, self.last_active = fact, at
                 if fact.result == "complete":
-                    self.complete = fact
+                    self.complete, self.scan_before_sweep = fact, self.complete_scan
             case Scan():
                 self.scan = fact
                 if fact.result == "complete" and fact.period_days is not None:
@@ -131,24 +141,32 @@ class Snapshot:
                 if _newest_transcript(fact) > _newest_transcript(self._scan_with_newest_transcript):
                     self._scan_with_newest_transcript = fact
 
-    def describe(self) -> None:
-        """Bring its names, attributes and rows of the inventory up to date."""
+    def describe(self) -> bool:
+        """Bring its names, attributes and rows of the inventory up to date. Return whether they may have changed."""
         last_heard = {sender: step.at for sender, step in self._last_heard.items()}
+        revision = self.membership.revision
         self.membership.describe(self.installation, self._attributes, last_heard, self.last_used, self.now)
-        self.watch(self.membership.described_until)
+        return self.membership.revision != revision
 
-    def join_group_and_holds(self) -> None:
-        """Bring its group, holds and policy up to date. The caller has described the relatives too."""
-        self.membership.join([relative.membership for relative in self.relatives], self.now)
-        self.group = self.membership.group
-        self.policy = self.holds.applied_to(self.group.policy, self.now)
-        for deadline in self.holds.grace_ends(self.group.policy):
-            self.watch(deadline)
+    def join_group(self) -> None:
+        """Bring its group up to date. The caller has described the relatives too."""
+        self.membership.join_group([relative.membership for relative in self.relatives], self.now)
+
+    def set_holds(self, holds: MachineHolds) -> None:
+        """Take these as its holds from now on, and work out the policy that they and its group give."""
+        self.membership.holds = holds
+        self.policy = holds.applied_to(self.group.policy, self.now)
+
+    def deadlines(self) -> list[float]:
+        """Return when its description, its policy or the evidence that counts can change with no new fact."""
+        reports = [report.at for report in (self.complete, self.managed) if report]
+        outranked = [at + RECENT for at in reports if self.scan and self.scan.at > at]
+        return [self.membership.described_until, *self.holds.grace_ends(self.group.policy), *outranked]
 
     def facts(self) -> list[Fact]:
         """Return the facts that it still rests on. Played again, they give the same snapshot."""
         latest = [self.sweep, self.complete, self.managed, self.activity, self.scan, self.complete_scan]
-        latest += [self._scan_with_marker, self._scan_with_newest_transcript]
+        latest += [self.scan_before_sweep, self._scan_with_marker, self._scan_with_newest_transcript]
         facts: list[Fact] = [fact for fact in latest if fact]
         facts += [fact for remembered in self.kept.values() for fact in remembered]
         facts += [step.fact for step in self._last_heard.values()]

@@ -20,18 +20,21 @@ Both starts give the same result, and the second costs the same however long the
 import math
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
+from functools import partial
 from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
 from sweepwatch.evidence import Fact
 from sweepwatch.identity import Family, Installation
 from sweepwatch.identity.family import SharedDirectories
-from sweepwatch.policy import CheckIn, PolicyHistory
+from sweepwatch.policy import CheckIn, Labels, PolicyHistory
 from sweepwatch.rules import RULES
 from sweepwatch.timeline import Snapshot
-from sweepwatch.timeline.holds import HoldPhase
+from sweepwatch.timeline.following import HeldNeighbour
+from sweepwatch.timeline.holds import HoldPhase, MachineHolds
 from sweepwatch.timeline.membership import Membership, PastGroups
-from sweepwatch.timeline.settings import note_period_for_holds
+from sweepwatch.timeline.placing import family_holds, inheriting
+from sweepwatch.timeline.settings import holds_by_period
 from sweepwatch.timeline.sharing import find_shared_directory
 from sweepwatch.times import DAY, start_of_day
 from sweepwatch.verdicts.record import Progress, Recorder
@@ -58,7 +61,10 @@ THE_BEGINNING = Checkpoint()
 
 
 class Replay:
-    """`facts` and `check_ins` are those that `start` does not stand for. `local` is for a scan's own verdict."""
+    """`facts` and `check_ins` are those that `start` does not stand for. `local` is for a scan's own verdict.
+
+    `neighbours` are the held installations of other families, which a hold may follow from to this one's.
+    """
 
     def __init__(
         self,
@@ -68,6 +74,7 @@ class Replay:
         start: Checkpoint = THE_BEGINNING,
         check_ins: CheckIns | None = None,
         local: bool = False,
+        neighbours: Sequence[HeldNeighbour] = (),
     ) -> None:
         self.records = {id: Recorder(progress) for id, progress in start.progress.items()}  # by installation
         self.errors: list[Exception] = []  # that rules raised
@@ -83,6 +90,9 @@ class Replay:
         self._snapshots: dict[str, Snapshot] = {}  # by installation
         self._broken: set[str] = set()  # installations on which a rule failed to remember a fact
         self._regroup_at = self.next_at
+        self._neighbours = neighbours
+        self._changes = sorted({*family.changes, *(neighbour.since for neighbour in neighbours)})
+        self._afresh = partial(Replay, family, facts, policies, start, check_ins, local, neighbours)
 
     def run(self, until: float) -> "Replay":
         """Play every stop up to that time, and including it."""
@@ -91,17 +101,30 @@ class Replay:
             self.next_at = min(self._regroup_at, *(snapshot.next_stop for snapshot in self._snapshots.values()))
         return self
 
+    def at_present(self, now: float) -> "Replay":
+        """Return a replay that has been played up to now, which is nearly always this one.
+
+        A clock that is behind must not take a machine back to before its hold, and so show it. A family that has been
+        held is therefore played up to the latest time that is known of it.
+        """
+        last_heard = max(sender.last_at for sender in self._family.senders)
+        latest = max([last_heard, *self._changes[-1:], *self._policies.holds.changes[-1:]])
+        if latest > now and self._policies.hold_changes:
+            ahead = self._afresh().run(latest)
+            if any(record.holds.phases for record in ahead.records.values()):
+                return ahead
+        return self.run(now)
+
     def verdicts(self) -> list[Verdict]:
         return [verdict_of(snapshot, self.records[id]) for id, snapshot in self._snapshots.items()]
 
     def _stop_at(self, now: float) -> None:
-        due = self._regroup(now) if now >= self._regroup_at else self._due_with_relatives(now)
-        self._advance(due, now)
+        is_regrouped = now >= self._regroup_at
+        due = self._advance(self._regroup(now) if is_regrouped else self._due_with_relatives(now), is_regrouped, now)
         while pair := find_shared_directory(list(self._snapshots.values()), now):
             self._shared.append(pair)
             self._drop_facts_as_a_checkpoint_would(now)
-            due = self._regroup(now)
-            self._advance(due, now)
+            due = self._advance(self._regroup(now), True, now)
         for snapshot in due:
             self._assess(snapshot)
 
@@ -110,15 +133,40 @@ class Replay:
         relatives = [relative for snapshot in due for relative in snapshot.relatives]
         return list(dict.fromkeys([*due, *relatives]))
 
-    def _advance(self, snapshots: Sequence[Snapshot], now: float) -> None:
-        """Bring them to that time. All are described before any joins a group, which may match a relative."""
-        new_facts = [snapshot.advance(now) for snapshot in snapshots]
-        for snapshot in snapshots:
-            snapshot.describe()
-        for snapshot, facts in zip(snapshots, new_facts, strict=True):
-            snapshot.join_group_and_holds()
-            note_period_for_holds(snapshot)
+    def _advance(self, due: Sequence[Snapshot], is_regrouped: bool, now: float) -> list[Snapshot]:
+        """Bring them to that time. Return them, and any others whose holds have changed with theirs."""
+        new_facts = {snapshot: snapshot.advance(now) for snapshot in due}
+        described_anew = [snapshot.describe() for snapshot in due]
+        for snapshot in due:  # only now, since a group may match a relative
+            snapshot.join_group()
+        holds = self._next_holds(now) if is_regrouped or any(described_anew) else {}
+        for snapshot in holds.keys() - new_facts.keys():
+            new_facts[snapshot] = snapshot.advance(now)
+
+        for snapshot, facts in new_facts.items():
+            snapshot.set_holds(holds.get(snapshot, snapshot.holds))
+            snapshot.set_holds(holds_by_period(snapshot))
+            record = self.records[snapshot.installation.id]
+            record.holds, record.past_groups = snapshot.holds, list(snapshot.membership.past_groups)
             self._show_to_rules(snapshot, facts)
+        return list(new_facts)
+
+    def _next_holds(self, now: float) -> dict[Snapshot, MachineHolds]:
+        """Return the holds of each installation whose holds change now."""
+        if not self._policies.hold_changes:
+            return {}
+        snapshots = list(self._snapshots.values())
+        family = [one.membership.as_candidate(self._held_as_row(one.installation, now)) for one in snapshots]
+        after = zip(snapshots, family_holds(family, self._neighbours, self._policies, now), strict=True)
+        return {snapshot: holds for snapshot, holds in after if holds != snapshot.holds}
+
+    def _held_as_row(self, installation: Installation, now: float) -> dict[str, Labels]:
+        """Return what its rows were held by, at the moment when a new sender may first tie it to them."""
+        held_by: dict[str, Labels] = {}
+        if installation.senders[-1].first_at == now and self._policies.holds.at(now):
+            for row in installation.rows:
+                held_by |= holds_by_its_past(row, self._family.inventory, self._policies, now)
+        return held_by
 
     def _show_to_rules(self, snapshot: Snapshot, facts: Sequence[Fact]) -> None:
         """Let each rule remember what it needs of these new facts."""
@@ -142,6 +190,8 @@ class Replay:
                 self.errors.append(error)
         record.state = state = state or state_after_error(snapshot)
 
+        for deadline in snapshot.deadlines():
+            snapshot.watch(deadline)
         rows = vouched_rows(snapshot)
         leaves_reports_at = snapshot.last_seen + snapshot.policy.retire_after_days * DAY + IN_REPORTS_AFTER_RETIRING
         has_left_reports = state.retired and not rows and snapshot.watch(leaves_reports_at).passed
@@ -151,10 +201,12 @@ class Replay:
 
     def _regroup(self, now: float) -> list[Snapshot]:
         """Ask the family for its installations again. Give each a snapshot, and return them all."""
+        installations = self._family.at(now, self._shared)
+        self._drop_facts_of_passed_names(installations)
         before, self._snapshots = self._snapshots, {}
-        for installation in self._family.at(now, self._shared):
+        for installation in installations:
             snapshot = before.get(installation.id)
-            if snapshot is None or snapshot.installation.senders != installation.senders:
+            if snapshot is None or not snapshot.installation.has_senders_of(installation):
                 snapshot = self._new_snapshot(installation, list(before.values()), now)
             snapshot.installation = installation
             self._snapshots[installation.id] = snapshot
@@ -163,10 +215,10 @@ class Replay:
         for id, record in self.records.items():
             if id not in self._snapshots:  # it has become part of another
                 record.note(now, (), (), ())
-                record.holds.end_all(now)
+                record.holds = record.holds.ended(now)
 
-        next_change = bisect_right(self._family.changes, now)
-        self._regroup_at = self._family.changes[next_change] if next_change < len(self._family.changes) else math.inf
+        next_change = bisect_right(self._changes, now)
+        self._regroup_at = self._changes[next_change] if next_change < len(self._changes) else math.inf
         return list(self._snapshots.values())
 
     def _new_snapshot(self, installation: Installation, earlier: Sequence[Snapshot], now: float) -> Snapshot:
@@ -176,13 +228,8 @@ class Replay:
             past_groups = parent.membership.past_groups if parent else ()
             self.records[installation.id] = Recorder(Progress(past_groups=past_groups))
         record = self.records[installation.id]
-        record.holds.inherit(_holds_of_its_kin(installation, earlier), now)
-        has_a_new_sender = installation.senders[-1].first_at == now
-        if has_a_new_sender and self._policies.holds.at(now):
-            for row in installation.rows:
-                record.holds.inherit(holds_by_its_past(row, self._family.inventory, self._policies, now), now)
-
-        membership = Membership(self._policies, self._family.inventory, record.past_groups, record.holds)
+        holds = inheriting(record.holds, _holds_of_its_kin(installation, earlier), now)
+        membership = Membership(self._policies, self._family.inventory, record.past_groups, holds)
         snapshot = Snapshot(installation, self._facts, membership, self._local)
         while snapshot.next_fact_at < now:
             self._show_to_rules(snapshot, snapshot.advance(snapshot.next_fact_at))
@@ -192,6 +239,14 @@ class Replay:
         """Return the facts that any snapshot rests on, each with its sender."""
         needed = {id(fact) for snapshot in self._snapshots.values() for fact in snapshot.facts()}
         return [(sender, fact) for sender, facts in self._facts.items() for fact in facts if id(fact) in needed]
+
+    def _drop_facts_of_passed_names(self, installations: Sequence[Installation]) -> None:
+        """Keep only those that are still needed, or each new name would have all the earlier ones played again."""
+        passed = {sender for installation in installations for sender in installation.passed}
+        if passed and self._snapshots:
+            needed = {id(fact) for snapshot in self._snapshots.values() for fact in snapshot.facts()}
+            for sender in passed:
+                self._facts[sender] = [fact for fact in self._facts[sender] if id(fact) in needed]
 
     def _drop_facts_as_a_checkpoint_would(self, now: float) -> None:
         """Then a united installation is made from the same facts, whether or not the replay began at a checkpoint."""
@@ -223,18 +278,16 @@ class Replay:
 
 
 def _holds_of_its_kin(installation: Installation, earlier: Sequence[Snapshot]) -> list[HoldPhase]:
-    """Return the present phases of the earlier installations that are, or may be, this same machine.
+    """Return the present phases of the earlier installations that it is made of, and perhaps a relative's release.
 
     A name that the machine has left never shows the usual period, so its release never ends. A relative therefore
     passes a release on only if it is the last of them that was heard from.
     """
     same = [other for other in earlier if not set(installation.senders).isdisjoint(other.installation.senders)]
-    kin = [other for other in earlier if other in same or other.installation.id in installation.relatives]
-    last_heard = max(kin, key=attrgetter("last_seen"), default=None)
-    phases: list[HoldPhase] = []
-    for other in kin:
-        phases += other.holds.current.values() if other in same or other is last_heard else other.holds.held
-    return phases
+    relatives = [other for other in earlier if other.installation.id in installation.relatives]
+    last_heard = max([*same, *relatives], key=attrgetter("last_seen"), default=None)
+    phases = [phase for other in same for phase in other.holds.current.values()]
+    return [*phases, *last_heard.holds.released] if last_heard else phases
 
 
 def _groups_at(times: Sequence[float], past_groups: PastGroups) -> PastGroups:

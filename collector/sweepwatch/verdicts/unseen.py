@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from sweepwatch.identity.duplicates import with_duplicates
 from sweepwatch.identity.inventory import Inventory, listed_rows
-from sweepwatch.policy import PolicyHistory
+from sweepwatch.policy import Labels, PolicyHistory
 from sweepwatch.timeline import Description
-from sweepwatch.timeline.holds import HoldPhase
+from sweepwatch.timeline.placing import Candidate, next_holds
 from sweepwatch.verdicts.record import Progress, Recorder
 from sweepwatch.verdicts.values import Reason, State, Status, Verdict
 
@@ -20,10 +20,20 @@ def judge_row(
     `inventory` holds this row and its duplicates, of which the first to be listed stands for the others. `vouched` are
     the times, from and until, in which an installation stood for it.
     """
+    latest = max([now, *(change.at for change in policies.hold_changes), *_listing_times(inventory)])
+    record, verdicts, due_at = _play_row(id, inventory, vouched, policies, latest)
+    if latest == now or record.holds.phases:  # a clock that is behind must not show a held row
+        return record, verdicts, due_at
+    return _play_row(id, inventory, vouched, policies, now)
+
+
+def _play_row(
+    id: str, inventory: Inventory, vouched: Sequence[tuple[float, float]], policies: PolicyHistory, now: float
+) -> tuple[Recorder, list[Verdict], float]:
     record = Recorder(Progress())
     verdicts: list[Verdict] = []
-    moments = {*policies.groups.changes, *policies.holds.changes}
-    moments.update(listing.since for listings in inventory.values() for listing in listings)
+    moments = {*policies.groups.changes, *(change.at for change in policies.hold_changes)}
+    moments.update(_listing_times(inventory))
     moments.update(at for interval in vouched for at in interval)
     for at in sorted(moments):
         if at > now:
@@ -37,7 +47,7 @@ def judge_row(
         first_listed = min(of_its_machine, key=lambda row_id: (inventory[row_id][0].since, row_id))
         is_vouched_for = any(since <= at < until for since, until in vouched)
         if is_vouched_for or first_listed != id:
-            record.holds.end_all(at)  # what stands for it is held in its place
+            record.holds = record.holds.ended(at)  # what stands for it is held in its place
             record.note(at, (), (), ())
             verdicts = []
         else:
@@ -45,33 +55,40 @@ def judge_row(
     return record, verdicts, math.inf
 
 
-def holds_by_its_past(id: str, inventory: Inventory, policies: PolicyHistory, now: float) -> list[HoldPhase]:
-    """Return the holds that a row matched once and no longer does, for an installation that now comes to stand for it.
+def _listing_times(inventory: Inventory) -> list[float]:
+    return [listing.since for listings in inventory.values() for listing in listings]
 
-    If the laptop has gone to another owner, that installation is the new owner's, and there are none.
+
+def holds_by_its_past(id: str, inventory: Inventory, policies: PolicyHistory, now: float) -> dict[str, Labels]:
+    """Return the holds that a row matched once and no longer does, each with what it matched.
+
+    They are for an installation that now comes to stand for the row. If the laptop has gone to another owner, that
+    installation is the new owner's, and there are none.
     """
-    record, verdicts, _ = judge_row(id, inventory, (), policies, now)
+    record, verdicts, _ = _play_row(id, inventory, (), policies, now)
     if not verdicts:
-        return []
+        return {}
     machine = verdicts[0].installation
     still_matched = {hold.name for hold in policies.holds.at(now) if any(map(hold.covers, machine.labels_for_holds()))}
-    phases = []
+    held_by = {}
     for phase in record.holds.held:
         owners_then = [owner.lower() for owner in phase.joined_by["owner"]]
         has_changed_hands = any(owners_then) and machine.owner and machine.owner.lower() not in owners_then
         if phase.name not in still_matched and not has_changed_hands:
-            phases.append(phase._replace(hidden_from=now))
-    return phases
+            held_by[phase.name] = phase.joined_by
+    return held_by
 
 
 def _never_seen(machine: Description, record: Recorder, policies: PolicyHistory, at: float, is_listed: bool) -> Verdict:
     """Record the row's state from that time on, and return it as a verdict."""
-    labels_for_holds, holds = machine.labels_for_holds(), record.holds
-    group = policies.group_or_preserving(machine.labels(), labels_for_holds, at)
-    if is_listed or holds.names:
-        holds.update(policies.holds, labels_for_holds, (), group.policy, at)
+    group, holds = policies.group_or_preserving(machine.labels(), machine.labels_for_holds(), at), record.holds
+    # A store's first rows are listed from the beginning of time, but no hold on them began before it was loaded.
+    holds_have_begun = bool(policies.hold_changes) and policies.hold_changes[0].at <= at
+    if holds_have_begun and (is_listed or holds.names):
+        holds = next_holds(Candidate(machine, holds, group.policy.grace_days), (), policies, at)
     if holds.released_at is not None:  # it has never shown the long period, so there is nothing to wait for
-        holds.end_all(at)
+        holds = holds.ended(at)
+    record.holds = holds
     retired = not is_listed and not holds.names
     state = State(machine, group.name, Status.UNVERIFIED, Reason.NEVER_SEEN, retired=retired)
     state = state._replace(holds=holds.names, hidden=holds.hidden)

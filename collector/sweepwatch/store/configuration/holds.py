@@ -12,7 +12,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from sqlalchemy import Connection
+
 from sweepwatch.policy import Hold, Version, unreleased
+from sweepwatch.store.configuration.inventory_import import Comparison, families_near
+from sweepwatch.store.configuration.policies import read_versions
+from sweepwatch.store.judging.hiding import Machines, followers, is_covered, shown_machines
+from sweepwatch.timeline import Description
 
 
 def last_holds(stored: Sequence[Version[Hold]]) -> tuple[Hold, ...]:
@@ -55,3 +61,21 @@ def disagree(written: Sequence[Hold], in_force: Sequence[Hold]) -> bool:
     """Return whether a file says something of a hold that is not so. Leaving one out says nothing."""
     by_name = {hold.name: hold for hold in in_force}
     return any(by_name.get(hold.name) != (None if hold.released else hold) for hold in written)
+
+
+def machines_to_hide(
+    connection: Connection, written: Sequence[Hold], loaded: Sequence[Hold] | None, inventory: Comparison | None
+) -> Machines:
+    """Find the machines that this file brings under a hold. That is slow, so the caller should not hold the lock."""
+    stored = read_versions(connection)["holds"]
+    before = last_holds(stored)
+    after = unreleased(next_holds(written, loaded, stored) or before)
+    found = []
+    if new := [hold for hold in after if hold not in before]:
+        found += [(family, machine) for family, machine in shown_machines(connection) if is_covered(machine, new)]
+    if after and inventory:
+        rows = {
+            id: row for id, row in inventory.changed.items() if row and is_covered(Description.of_row(id, row), after)
+        }
+        found += shown_machines(connection, {*rows, *families_near(connection, rows.values())})
+    return [*found, *followers(connection, found)]

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, select, update
 from sweepwatch.config import Config
 from sweepwatch.policy import Hold, InventoryLine, PolicyHistory, Version, Waiver
 from sweepwatch.store import tables
-from sweepwatch.store.configuration.holds import disagree, last_holds, next_holds
+from sweepwatch.store.configuration.holds import disagree, last_holds, machines_to_hide, next_holds
 from sweepwatch.store.configuration.inventory_details import save_details
 from sweepwatch.store.configuration.inventory_import import (
     Comparison,
@@ -19,9 +19,10 @@ from sweepwatch.store.configuration.inventory_import import (
     save_inventory,
 )
 from sweepwatch.store.configuration.policies import add_versions, read_policies, read_versions
-from sweepwatch.store.database import Database, Revisions, revisions
+from sweepwatch.store.database import Database, Revisions, batched, revisions, take_write_lock
 from sweepwatch.store.encoding import to_json
-from sweepwatch.store.judging.queue import CLOCK_SLACK, enqueue, make_all_due, note_change
+from sweepwatch.store.judging.hiding import hide
+from sweepwatch.store.judging.queue import CLOCK_SLACK, enqueue, lock_families, make_all_due, note_change
 from sweepwatch.times import FOREVER, iso, start_of_day
 
 UNFINISHED = "unfinished"  # the inventory's digest until its details are stored, so that the next load stores them
@@ -85,9 +86,15 @@ def commit_config(database: Database, config: Config, now: float, loaded: Parts 
     while True:  # until no other change of configuration comes between the comparison and the lock
         before = database.revisions()
         inventory_is_new = not inventory_is_as_loaded and before.inventory_digest != parts.inventory
-        comparison = compare_inventory(database, config.inventory_lines or ()) if inventory_is_new else None
-        with database.writing() as (connection, state):
-            if state.config_revision == before.config_revision:
+        lines, exports = config.inventory_lines or (), config.inventory_summaries
+        comparison = compare_inventory(database, lines, exports) if inventory_is_new else None
+        with database.reading() as connection:
+            to_hide = machines_to_hide(connection, parts.holds, loaded.holds if loaded else None, comparison)
+        with database.transaction() as connection:
+            for families in batched(sorted({family for family, _ in to_hide})):
+                lock_families(connection, families)
+            if take_write_lock(connection).config_revision == before.config_revision:
+                hide(connection, to_hide, now)
                 return _commit(connection, config, parts, loaded, comparison, now)
 
 
@@ -135,7 +142,8 @@ def finish_config(database: Database, committed: Committed, now: float) -> list[
 def _fleet_time(connection: Connection) -> float:
     """Return a time that has surely come, whatever this host's clock says: machines have sent evidence of it."""
     last_at = tables.senders.c.last_at
-    return median_high(connection.scalars(select(last_at).order_by(last_at.desc()).limit(WITNESSES)).all() or [0])
+    newest: Sequence[float] = connection.scalars(select(last_at).order_by(last_at.desc()).limit(WITNESSES)).all()
+    return median_high(newest) if newest else 0
 
 
 def _misdated(connection: Connection, stored: Mapping[str, Sequence[Version[Any]]], now: float) -> set[str]:

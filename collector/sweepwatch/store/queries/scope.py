@@ -13,8 +13,21 @@ A test fails if another query names one of these tables itself.
 
 from collections.abc import Sequence
 
-from sqlalchemy import Column, ColumnElement, Connection, FromClause, Table, exists, false, func, select
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    CompoundSelect,
+    Connection,
+    FromClause,
+    Table,
+    exists,
+    false,
+    func,
+    select,
+    union,
+)
 
+from sweepwatch.evidence import Fact, Scan
 from sweepwatch.store import tables
 from sweepwatch.store.queries.history import History, histories
 from sweepwatch.times import FOREVER
@@ -32,15 +45,28 @@ def _of_shown_machines(table: Table, installation_id: Column[str]) -> FromClause
     return select(table).where(~is_hidden).subquery()
 
 
+def _hidden_ids() -> CompoundSelect[str]:
+    """Select each id under which a hidden machine has a past: its own, its rows', and those of its former parts."""
+    hidden = select(_installations.family, _installations.id).where(_installations.hidden).subquery().c
+    matches, senders = tables.matches.c, tables.senders.c
+    rows = select(matches.row).where(matches.family == hidden.family, matches.installation == hidden.id)
+    parts = select(senders.id).where(senders.family == hidden.family)
+    shown = tables.installations.alias().c
+    return union(
+        select(hidden.id),
+        rows.where(~exists().where(shown.id == matches.row, ~shown.hidden)),
+        parts.where(~exists().where(shown.id == senders.id, ~shown.hidden)),
+    )
+
+
 def _shown_statuses() -> FromClause:
-    is_still_hidden = _holds.until == FOREVER
-    began_while_hidden = (_statuses.since >= _holds.hidden_from) & (_statuses.since < _holds.until)
-    is_hidden = exists().where(
+    began_while_hidden = exists().where(
         _holds.family == _statuses.family,
         _holds.installation == _statuses.installation,
-        is_still_hidden | began_while_hidden,
+        (_statuses.since >= _holds.hidden_from) & (_statuses.since < _holds.until),
     )
-    return select(tables.statuses).where(~_statuses.hidden, ~is_hidden).subquery()
+    is_shown = ~_statuses.hidden, _statuses.installation.not_in(_hidden_ids()), ~began_while_hidden
+    return select(tables.statuses).where(*is_shown).subquery()
 
 
 _SHOWN: dict[Table, FromClause] = {
@@ -78,6 +104,18 @@ class Scope:
         for start, end in self._hidden_times(family, [installation_id, *former_ids]):
             query = query.where((facts.at < start) | (facts.at >= end))
         return query.subquery()
+
+    def without_hidden_losses(self, family: str, installation_id: str, facts: Sequence[Fact]) -> list[Fact]:
+        """Return the facts, less the losses under a hold that scans go on repeating after it."""
+        hidden_times = self._hidden_times(family, [installation_id])
+        shown = []
+        for fact in facts:
+            if isinstance(fact, Scan) and fact.previous_at is not None and (fact.vanished or fact.found_again):
+                missed_at = fact.vanished_at or fact.at
+                if any(fact.previous_at < end and start <= missed_at for start, end in hidden_times):
+                    fact = fact._replace(vanished=None, found_again=None, previous_at=None, vanished_at=None)
+            shown.append(fact)
+        return shown
 
     def history(self, family: str, installation_id: str, start: float, end: float) -> History:
         """Return one installation's statuses and findings between two times."""
