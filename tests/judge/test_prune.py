@@ -122,7 +122,7 @@ def test_time_under_preserve_or_a_hold_stays_whole_until_keep_days_after_it_ends
     assert sweep_days() == [3, 10, 20, 30, 590]
     assert fleet.stored(500)["findings"] == before["findings"] != []
 
-    fleet.load(600, FOURTEEN)
+    fleet.load(600, FOURTEEN if keeping == PRESERVE else HOLD.replace("1825}", "1825, released: settled}"))
     fleet.send(*(laptop.sweep(time(day)) for day in (601, 900, 999)))
     pruned(fleet, 999)
     assert sweep_days()[:4] == [3, 10, 20, 30]

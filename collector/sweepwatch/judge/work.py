@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
@@ -25,7 +25,7 @@ from sweepwatch.store.judging import queue
 from sweepwatch.store.judging.matches import keep_listed_live, matches_of, vouched_times
 from sweepwatch.store.judging.queue import Claim
 from sweepwatch.store.judging.results import Result, Rows, result_rows, save_results
-from sweepwatch.times import FOREVER, HOUR, start_of_day
+from sweepwatch.times import DAY, FOREVER, HOUR, start_of_day
 from sweepwatch.verdicts.replay import Replay
 from sweepwatch.verdicts.unseen import judge_row
 
@@ -34,6 +34,7 @@ log = logging.getLogger("sweepwatch")
 MAX_CLAIMS = 200
 ROUND_SECONDS = 0.5  # after which no further family is begun
 MIN_ROUND_CPU_SECONDS = 0.1  # or else, on a busy host, a round would throw away most of what it loaded
+DAYS_IN_A_PORTION = 300  # of history: far less than a round plays
 # The log names no installation, since it may be under a hold.
 _WHICH = "sweepwatch status --reason internal_error lists it"
 
@@ -116,11 +117,12 @@ def _judge_senders(
     round_ends, enough_cpu = time.monotonic() + ROUND_SECONDS, time.thread_time() + MIN_ROUND_CPU_SECONDS
     results = []
     try:
-        families = load_families(connection, claims, senders, state, now)
-        for loaded, replay in replays(connection, families, policies):
-            results.append(_play(loaded, replay, now))
-            if time.monotonic() > round_ends and time.thread_time() >= enough_cpu:
-                break
+        for portion in _portions(claims, senders, state):
+            families = load_families(connection, portion, senders, state, now)
+            for loaded, replay in replays(connection, families, policies):
+                results.append(_play(loaded, replay, now))
+                if time.monotonic() > round_ends and time.thread_time() >= enough_cpu:
+                    return results
     except SQLAlchemyError:
         raise
     except Exception as error:
@@ -131,6 +133,22 @@ def _judge_senders(
         for claim in claims:
             results += _judge_senders(connection, [claim], senders, policies, state, now)
     return results
+
+
+def _portions(
+    claims: Sequence[Claim], senders: Mapping[str, Sequence[Sender]], state: Revisions
+) -> Iterator[list[Claim]]:
+    """Split the claims into what is loaded at one time. Short histories share their queries, and long ones wait."""
+    portion, days = [], 0.0
+    for claim in claims:
+        portion.append(claim)
+        if not claim.checkpoint or claim.revision < state.rebuild_revision:
+            days += sum(sender.last_at - sender.first_at for sender in senders[claim.id]) / DAY
+        if days >= DAYS_IN_A_PORTION:
+            yield portion
+            portion, days = [], 0
+    if portion:
+        yield portion
 
 
 def _play(loaded: Loaded, replay: Replay, now: float) -> Result:
