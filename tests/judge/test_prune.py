@@ -105,6 +105,7 @@ PRESERVE = (
     FOURTEEN + "\ngroups: [{name: kept, match: {host.name: a}, policy: {period_days: {min: 1825}, preserve: true}}]"
 )
 HOLD = FOURTEEN + "\nholds: [{name: case-9, match: {host.name: a}, min_period_days: 1825}]"
+RELEASED = HOLD.replace("1825}", "1825, released: settled}")
 
 
 @pytest.mark.parametrize("keeping", [PRESERVE, HOLD], ids=["preserve", "hold"])
@@ -122,7 +123,7 @@ def test_time_under_preserve_or_a_hold_stays_whole_until_keep_days_after_it_ends
     assert sweep_days() == [3, 10, 20, 30, 590]
     assert fleet.stored(500)["findings"] == before["findings"] != []
 
-    fleet.load(600, FOURTEEN if keeping == PRESERVE else HOLD.replace("1825}", "1825, released: settled}"))
+    fleet.load(600, FOURTEEN if keeping == PRESERVE else RELEASED)
     fleet.send(*(laptop.sweep(time(day)) for day in (601, 900, 999)))
     pruned(fleet, 999)
     assert sweep_days()[:4] == [3, 10, 20, 30]
@@ -143,7 +144,7 @@ def test_a_profile_that_came_before_its_hold_is_kept_with_it(store):
 def test_a_pruned_hold_still_says_which_evidence_to_hide(store):
     fleet, laptop = Fleet(store, HOLD), Laptop(host="a")
     fleet.send(laptop.scan(time(1), period_days=1825), *(laptop.sweep(time(day)) for day in (11, 12, 500)))
-    fleet.load(10, FOURTEEN)
+    fleet.load(10, RELEASED)
     before = fleet.stored(500)["holds"]
     assert pruned(fleet, 500)
     assert fleet.stored(500)["holds"] == before != []

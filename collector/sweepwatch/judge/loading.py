@@ -13,6 +13,7 @@ from sweepwatch.store.configuration.inventory import has_inventory, read_check_i
 from sweepwatch.store.database import Revisions, batched
 from sweepwatch.store.encoding import decode
 from sweepwatch.store.evidence.facts import next_heard, read_facts
+from sweepwatch.store.judging.neighbours import held_neighbours
 from sweepwatch.store.judging.queue import Claim
 from sweepwatch.times import FOREVER
 from sweepwatch.verdicts.replay import Checkpoint, Replay
@@ -65,6 +66,8 @@ def replays(
     connection: Connection, families: Sequence[Loaded], policies: PolicyHistory, until: float = FOREVER
 ) -> Iterator[tuple[Loaded, Replay]]:
     """Give each family a replay of its facts before `until`. Families that start at one time are read together."""
+    members = {loaded.claim.id: loaded.family.senders for loaded in families}
+    neighbours = held_neighbours(connection, members) if policies.hold_changes else {}
     by_start = defaultdict(list)
     for loaded in families:
         by_start[loaded.start.at if loaded.resumed else 0].append(loaded)
@@ -75,4 +78,5 @@ def replays(
             check_ins = read_check_ins(connection, {id for loaded in batch for id in loaded.family.inventory}, since)
             for loaded in batch:
                 own_facts = {sender.number: facts[sender.number] for sender in loaded.family.senders}
-                yield loaded, Replay(loaded.family, own_facts, policies, loaded.start, check_ins)
+                beside = neighbours.get(loaded.claim.id, ())
+                yield loaded, Replay(loaded.family, own_facts, policies, loaded.start, check_ins, neighbours=beside)

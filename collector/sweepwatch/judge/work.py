@@ -22,7 +22,9 @@ from sweepwatch.store.database import Revisions, revisions
 from sweepwatch.store.encoding import encode
 from sweepwatch.store.evidence.senders import senders_by
 from sweepwatch.store.judging import queue
+from sweepwatch.store.judging.hiding import pass_holds_on
 from sweepwatch.store.judging.matches import keep_listed_live, matches_of, vouched_times
+from sweepwatch.store.judging.neighbours import held_times
 from sweepwatch.store.judging.queue import Claim
 from sweepwatch.store.judging.results import Result, Rows, result_rows, save_results
 from sweepwatch.times import DAY, FOREVER, HOUR, start_of_day
@@ -73,16 +75,18 @@ def _write(
     state: Revisions,
     now: float,
 ) -> None:
-    """Store the results, queue the inventory rows whose matches they change, and note the news for webhooks."""
+    """Store the results, queue the inventory rows and neighbours that they bear on, and note the news for webhooks."""
     claims = [result.claim for result in results]
     ids = [claim.id for claim in claims]
     matches_before, were_open = matches_of(connection, ids), open_findings(connection, ids)
+    held_before = held_times(connection, ids)
     save_results(connection, results, rows, state.config_revision, now)
     queue.delete_tickets(connection, claims)
     keep_listed_live(connection, [id for id in ids if id not in senders])
     changed_rows = {match.row for match in matches_before ^ matches_of(connection, ids)}
     # The rows inherit the oldest wait, so that nothing counts as up to date before they are judged too.
     queue.enqueue(connection, dict.fromkeys(changed_rows, FOREVER), _waiting_since(claims, state, now))
+    pass_holds_on(connection, ids, held_before, _waiting_since(claims, state, now))
     note_changes(connection, results, were_open, now)
 
 
@@ -161,7 +165,7 @@ def _play(loaded: Loaded, replay: Replay, now: float) -> Result:
         later = replay.checkpoint(midnight)
         if later is not loaded.start:  # it stays at the start if a rule failed
             checkpoint = encode(later)
-    replay.run(now)
+    replay = replay.at_present(now)
     if replay.errors:
         log.error("a rule failed on an installation (%s): %s", _WHICH, describe_failure(replay.errors[0]))
     return Result(loaded.claim, replay.verdicts(), replay.records, replay.next_at, loaded.start.at, checkpoint)
