@@ -59,12 +59,12 @@ def test_a_scan_without_a_policy_says_so(laptop):
     assert "no policy" not in scan(laptop, "policy: {period_days: 365}")
 
 
-def test_each_finding_says_who_can_mend_it(laptop):
+def test_each_finding_says_who_can_fix_it(laptop):
     laptop.put(USER, days(14))
     laptop.file("saved/a.jsonl", 50, talk(50))
     policy = "policy: {require_managed: true}"
     assert findings(laptop, policy) == [("unswept_files", "stray_copy", "owner"), ("not_managed", "no_source", "admin")]
-    assert re.search("stray_copy.*user can mend this.*not_managed.*for an administrator", scan(laptop, policy), re.S)
+    assert re.search("stray_copy.*user can fix this.*not_managed.*for an administrator", scan(laptop, policy), re.S)
 
 
 @pytest.mark.parametrize("settings", [MANAGED, USER, None])
@@ -115,7 +115,7 @@ def test_the_user_is_told_the_file_and_the_fix_once_a_day(laptop):
         assert bool(told()) == is_told
 
 
-def test_what_the_user_has_mended_since_the_scan_is_not_told(laptop):
+def test_what_the_user_has_fixed_since_the_scan_is_not_told(laptop):
     laptop.put(USER, days(3))
     copy = laptop.file("saved/\x1b[2J.jsonl", 50, talk(50))
     scan(laptop, FOURTEEN)

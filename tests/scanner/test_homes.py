@@ -11,7 +11,7 @@ from sweepwatch.cli import main
 from tests.lab.programs import DATA
 from tests.scanner.builders import APP, DAY, MANAGED, days, prompts, stamp, talk
 
-HOMES = yaml.safe_load((DATA / "cases/disks.yaml").read_text())
+HOMES = [home for name in ("disks", "copies") for home in yaml.safe_load((DATA / f"cases/{name}.yaml").read_text())]
 
 
 def content(file, home):

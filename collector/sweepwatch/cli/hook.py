@@ -7,7 +7,7 @@ import click
 
 @click.command("hook", context_settings={"ignore_unknown_options": True})
 @click.option("--report-to", metavar="URL", help="Start a scan that sends its counts to this OTLP/HTTP endpoint.")
-@click.option("--tell-user", is_flag=True, help="Show what the last scan found that you can mend, once a day.")
+@click.option("--tell-user", is_flag=True, help="Show what the last scan found that you can fix, once a day.")
 @click.option("--managed-dir", type=Path, help="Read managed settings from here, and from no source of the system.")
 @click.argument("scan_flags", nargs=-1, type=click.UNPROCESSED)
 def command(report_to: str | None, tell_user: bool, managed_dir: Path | None, scan_flags: tuple[str, ...]) -> None:

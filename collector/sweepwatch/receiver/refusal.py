@@ -8,7 +8,7 @@ class Codes(NamedTuple):
     grpc: str
 
 
-# OTLP senders retry on 503 and UNAVAILABLE, so those are for what waiting can mend.
+# OTLP senders retry on 503 and UNAVAILABLE, so those are for what waiting can fix.
 STATUSES = {
     "undecodable": Codes(400, "INVALID_ARGUMENT"),
     "unauthenticated": Codes(401, "UNAUTHENTICATED"),

@@ -21,6 +21,7 @@ from sweepwatch.scanner.memory import losses, state
 from sweepwatch.scanner.memory.state import DirectoryState
 from sweepwatch.scanner.note import Note
 from sweepwatch.scanner.places import outside
+from sweepwatch.scanner.places.app_data import ArchiveSearch
 from sweepwatch.scanner.places.outside import Outside
 from sweepwatch.scanner.places.targets import Target
 from sweepwatch.scanner.report import origin
@@ -54,6 +55,7 @@ class Route(NamedTuple):
     shared: set[str]  # the names in the directory that are counted with another
     outside: list[Outside]
     elsewhere: set[str]
+    searched_home: Path | None  # in which to search for plugins' archives
 
 
 def scan_directory(
@@ -156,7 +158,10 @@ def _plan(found: Directory, household: Household, raw_dirs: list[str], uid: int 
             folders[real_path(folder.path), purpose] = folder
     found.looked_for_bodies = any(RAW_BODIES in folder.areas for folder in folders.values())
     found.looked_in_home = outside.is_main(target)
-    return Route(rules, shared, list(folders.values()), household.real_paths)
+    home = target.user_home if found.options.deep and found.looked_in_home else None
+    if home and not household.claim(home, "plugins' archives", claude_dir):
+        home = None
+    return Route(rules, shared, list(folders.values()), household.real_paths, home)
 
 
 def _terms(found: Directory) -> Terms:
@@ -176,6 +181,11 @@ def _walk(found: Directory, route: Route, terms: Terms, counts: Counts, deadline
     walk.directory(found.target.claude_dir, route.rules, route.shared)
     for folder in route.outside:
         walk.outside(folder.path, FolderRules.root(folder.areas, found.options.release), folder.home, folder.uid)
+    if route.searched_home:  # last, so that a slow disk there costs nothing else
+        walked = [found.target.claude_dir, *(folder.path for folder in route.outside)]
+        elsewhere = walk.elsewhere | {str(real_path(path)) for path in walked}
+        for path in ArchiveSearch(route.searched_home, elsewhere, counts, deadline).run():
+            walk.outside(path, FolderRules.copies_in_one_folder(), found.target.home, None)
     return walk.contents.seen
 
 

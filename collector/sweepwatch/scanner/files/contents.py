@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from sweepwatch.scanner.files import transcripts
 from sweepwatch.scanner.files.counts import Counts
-from sweepwatch.scanner.files.expiry import NEVER, Expiry, File, Owner, Scope, Terms
-from sweepwatch.scanner.files.matching import Match
+from sweepwatch.scanner.files.expiry import NEVER, Expiry, File, FolderScope, Owner, Terms
+from sweepwatch.scanner.files.matching import RuleMatch
 from sweepwatch.scanner.files.table import COPIES, DESKTOP_POINTERS, DESKTOP_TEXT, When
 from sweepwatch.scanner.system.folders import ABSENT, Folder
 from sweepwatch.times import DAY, HOUR
@@ -56,7 +56,7 @@ class Contents:
         self.expiry = Expiry(terms, counts)
         self.seen: dict[str, Transcript] = {}
 
-    def count(self, match: Match, scope: Scope, folder: Folder, files: list[File]) -> None:
+    def count(self, match: RuleMatch, scope: FolderScope, folder: Folder, files: list[File]) -> None:
         """Count any ordinary files but a project's transcripts."""
         area, when = match.area, match.rule.when
         is_never_swept = when in UNSWEPT_IF_ORPHANED and scope.owner.mtime == NEVER
@@ -85,7 +85,7 @@ class Contents:
         else:
             self.expiry.count(match, scope, files)
 
-    def _note_sessions(self, match: Match, scope: Scope, folder: Folder, files: list[File]) -> None:
+    def _note_sessions(self, match: RuleMatch, scope: FolderScope, folder: Folder, files: list[File]) -> None:
         """Note the sessions that Desktop's pointers name, and those whose transcript is in Desktop's own folder."""
         for _, _, name in files:
             if match.area is DESKTOP_TEXT:
@@ -93,7 +93,7 @@ class Contents:
             elif session := self.ask(scope, folder, name, transcripts.session_pointed_at):
                 self._counts.pointers.append(session)
 
-    def _count_copies(self, match: Match, scope: Scope, folder: Folder, files: list[File]) -> list[File]:
+    def _count_copies(self, match: RuleMatch, scope: FolderScope, folder: Folder, files: list[File]) -> list[File]:
         """Count the files that are copies of transcripts, and return the rest."""
         rest = []
         for mtime, size, name in files:
@@ -108,7 +108,7 @@ class Contents:
                 self._counts.flag("stray_copy", scope.path + name)
         return rest
 
-    def _is_copy(self, match: Match, scope: Scope, folder: Folder, name: str) -> bool:
+    def _is_copy(self, match: RuleMatch, scope: FolderScope, folder: Folder, name: str) -> bool:
         is_worth_opening = self._terms.deep or ".jsonl" in name
         if not is_worth_opening or name.startswith(".credentials"):
             return False
@@ -116,7 +116,12 @@ class Contents:
         return bool(self.ask(scope, folder, name, transcripts.is_transcript, named_as_one))
 
     def count_transcripts(
-        self, match: Match, scope: Scope, folder: Folder, files: list[File], folder_stays: Callable[[str], bool]
+        self,
+        match: RuleMatch,
+        scope: FolderScope,
+        folder: Folder,
+        files: list[File],
+        folder_stays: Callable[[str], bool],
     ) -> dict[str, Owner]:
         """Count a project's transcripts, and return when each is due, by its session.
 
@@ -157,14 +162,14 @@ class Contents:
             counts.soon_by_project[scope.path] += sum(terms.now <= at < self.expiry.horizon for at in due)
         return owners
 
-    def _count_text(self, scope: Scope, transcript: Transcript, is_exempt: bool) -> None:
+    def _count_text(self, scope: FolderScope, transcript: Transcript, is_exempt: bool) -> None:
         if scope.linked:
             kind, written = "copies", transcript.last_at
         else:
             kind, written = "desktop" if is_exempt else "transcripts", transcript.first_at
         self._counts.text[kind].add(1, transcript.size, written or transcript.mtime)
 
-    def _flag_wrong_time(self, scope: Scope, name: str, transcript: Transcript, period: float) -> None:
+    def _flag_wrong_time(self, scope: FolderScope, name: str, transcript: Transcript, period: float) -> None:
         """Flag a transcript whose last message and whose file lie on different sides of the cutoff."""
         mtime, last_at, now = transcript.mtime, transcript.last_at, self._terms.now
         if last_at is None:
@@ -178,7 +183,7 @@ class Contents:
             if is_credible:
                 self._counts.flag("backdated", scope.path + name)
 
-    def _read(self, scope: Scope, folder: Folder, file: File, is_near_due: bool) -> Transcript:
+    def _read(self, scope: FolderScope, folder: Folder, file: File, is_near_due: bool) -> Transcript:
         """Read as much of a transcript as this scan needs and the one before has not, and add it to `seen`."""
         mtime, size, name = file
         transcript = Transcript(mtime, size)
@@ -198,7 +203,7 @@ class Contents:
         return transcript.as_if(wanted)
 
     def ask(
-        self, scope: Scope, folder: Folder, name: str, question: Callable[..., T | None], *more: object
+        self, scope: FolderScope, folder: Folder, name: str, question: Callable[..., T | None], *more: object
     ) -> T | None:
         """Open a file, and return `question(fd, *more)`. One that can't be read is counted as such, and gives None."""
         try:

@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 from sweepwatch.evidence import PREVIEW_DAYS
 from sweepwatch.scanner.files.counts import SOON_DAYS, Counts
-from sweepwatch.scanner.files.matching import Match
+from sweepwatch.scanner.files.matching import RuleMatch
 from sweepwatch.scanner.files.table import MCP_LOGS, RAW_BODIES, SCRATCHPADS, Area, PathRule, When
 from sweepwatch.times import DAY
 
@@ -52,7 +52,7 @@ class Owner(NamedTuple):
 NO_OWNER = Owner()
 
 
-class Scope(NamedTuple):
+class FolderScope(NamedTuple):
     """What the files of a folder inherit from the folders above."""
 
     path: str  # as it is shown, with its last slash
@@ -82,7 +82,7 @@ class Expiry:
         return min(self._terms.period, rule.max_days * DAY) if rule.max_days else self._terms.period
 
     def count(
-        self, match: Match, scope: Scope, files: list[File], *, spared: bool = False, as_text: bool = True
+        self, match: RuleMatch, scope: FolderScope, files: list[File], *, spared: bool = False, as_text: bool = True
     ) -> None:
         """Add files to the totals. `spared` ones go only with their owner, and `as_text` adds them to the exposure."""
         counts, now, area, rule = self._counts, self._terms.now, match.area, match.rule
@@ -135,7 +135,7 @@ class Expiry:
             lifetime = self.period(rule) if by_own_age else NEVER
         return Schedule(lifetime, owner.due, by_own_age)
 
-    def _count_due(self, area: Area, scope: Scope, schedule: Schedule, run: list[File]) -> str:
+    def _count_due(self, area: Area, scope: FolderScope, schedule: Schedule, run: list[File]) -> str:
         """Note what keeps these files or when they fell due, and return their category."""
         counts = self._counts
         if scope.linked:
@@ -151,7 +151,7 @@ class Expiry:
         self._list("expired_temp" if area is SCRATCHPADS or area is MCP_LOGS else "expired", scope, run)
         return "expired"
 
-    def _count_not_due(self, area: Area, scope: Scope, run: list[File], is_old: bool) -> str:
+    def _count_not_due(self, area: Area, scope: FolderScope, run: list[File], is_old: bool) -> str:
         """Flag old logged requests, and return the category of these files."""
         if not is_old:
             return "fresh"
@@ -160,16 +160,16 @@ class Expiry:
             return "unswept"
         return "kept"
 
-    def _flag(self, cause: str, scope: Scope, run: list[File]) -> None:
+    def _flag(self, cause: str, scope: FolderScope, run: list[File]) -> None:
         for _, _, name in run:
             self._counts.flag(cause, scope.path + name)
 
-    def _list(self, heading: str, scope: Scope, run: list[File]) -> None:
+    def _list(self, heading: str, scope: FolderScope, run: list[File]) -> None:
         if self._counts.paths is not None:
             self._counts.paths[heading] += (scope.path + name for _, _, name in run)
 
 
-def _text_kind(area: Area, scope: Scope) -> str | None:
+def _text_kind(area: Area, scope: FolderScope) -> str | None:
     if area.text != "transcripts":
         return area.text
     if scope.linked:

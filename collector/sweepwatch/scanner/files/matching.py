@@ -1,7 +1,7 @@
 """The table as a tree, so that a walk asks once for each folder which rules can apply in it.
 
-The rule `projects/*/{session}/subagents/**` is a `Match` at the top, with all five parts still to be matched. Each step
-into a folder takes one part off, or drops the rule. A `Match` with one part left applies to the folder's files.
+The rule `projects/*/{session}/subagents/**` is a `RuleMatch` at the top, with all five parts still to be matched. Each
+step into a folder takes one part off, or drops the rule. One with one part left applies to the folder's files.
 """
 
 import re
@@ -17,7 +17,7 @@ GOES_WHOLE = (When.FOLDER_OLD, When.ALL_OLD, When.FILES_OLD, When.JOB)
 
 
 @dataclass(eq=False, slots=True)  # it is a key for every file, and identity is the quickest hash
-class Match:
+class RuleMatch:
     """A rule, and the parts of its path that are still to be matched."""
 
     area: Area
@@ -49,7 +49,7 @@ def name_pattern(part: str) -> str:
 class FolderRules:
     """The rules that apply in one kind of folder. `steps` are those same rules as they stood in the folder above."""
 
-    def __init__(self, matches: Sequence[Match], steps: Sequence[Match] = (), depth: int = 0) -> None:
+    def __init__(self, matches: Sequence[RuleMatch], steps: Sequence[RuleMatch] = (), depth: int = 0) -> None:
         self._matches = matches
         self._depth = depth
         self._children: dict[tuple[str, ...], FolderRules | None] = {}
@@ -58,7 +58,7 @@ class FolderRules:
 
         # One expression tries every rule for files in order, and the name of its group tells which one fitted.
         for_files = [match for match in matches if len(match.rest) == 1]
-        self._by_group: dict[str | None, Match] = {f"n{index}": match for index, match in enumerate(for_files)}
+        self._by_group: dict[str | None, RuleMatch] = {f"n{index}": match for index, match in enumerate(for_files)}
         choices = [f"(?P<{group}>{name_pattern(match.rest[0])})" for group, match in self._by_group.items()]
         self._file_pattern = re.compile("|".join(choices) or "(?!)", re.DOTALL)
         self.every_file = for_files[0] if for_files and for_files[0].rest[0] in ANY_NAME else None
@@ -79,10 +79,14 @@ class FolderRules:
             folder = "/".join(takewhile(_is_literal, area.rules[0].path.split("/")[:-1]))
             if folder and area.takes_rest:
                 rules.append((area, PathRule(f"{folder}/**", When.NEVER)))
-        matches = [Match(area, rule, tuple(rule.path.split("/"))) for area, rule in rules]
+        matches = [RuleMatch(area, rule, tuple(rule.path.split("/"))) for area, rule in rules]
         return cls(sorted(matches, key=lambda match: match.area is COPIES))
 
-    def file(self, name: str) -> Match | None:
+    @classmethod
+    def copies_in_one_folder(cls) -> "FolderRules":
+        return cls([RuleMatch(COPIES, COPIES.rules[0], ("*",))])
+
+    def file(self, name: str) -> RuleMatch | None:
         found = self._file_pattern.fullmatch(name)
         return self._by_group[found.lastgroup] if found else None
 
@@ -101,5 +105,5 @@ class FolderRules:
 
     def _below(self, parts: tuple[str, ...]) -> "FolderRules | None":
         steps = [match for match in self._matches if match.enters(parts)]
-        matches = [Match(step.area, step.rule, step.rest[1:] or step.rest) for step in steps]
+        matches = [RuleMatch(step.area, step.rule, step.rest[1:] or step.rest) for step in steps]
         return FolderRules(matches, steps, self._depth + 1) if steps else None

@@ -17,8 +17,8 @@ from stat import S_IFLNK, S_IFREG, S_ISLNK, S_ISREG
 from sweepwatch.scanner.files import transcripts
 from sweepwatch.scanner.files.contents import Contents, Remembered
 from sweepwatch.scanner.files.counts import Counts
-from sweepwatch.scanner.files.expiry import NEVER, NO_OWNER, File, Owner, Scope, Terms
-from sweepwatch.scanner.files.matching import FolderRules, Match
+from sweepwatch.scanner.files.expiry import NEVER, NO_OWNER, File, FolderScope, Owner, Terms
+from sweepwatch.scanner.files.matching import FolderRules, RuleMatch
 from sweepwatch.scanner.files.table import COPIES, NEVER_ENTERED, NOT_ENTERED, PathRule, When
 from sweepwatch.scanner.system.folders import ABSENT, WINDOWS, Folder, enter, is_junction
 
@@ -56,7 +56,7 @@ class Walk:
         self._counts = counts
         self._deadline = deadline
         self._home = home
-        self._elsewhere = set(elsewhere)
+        self.elsewhere = set(elsewhere)
         self.contents = Contents(terms, counts, known)
         self._expiry = self.contents.expiry
         self._sessions: Sessions = {}  # of every project, for their folders in the temp directory
@@ -65,7 +65,7 @@ class Walk:
 
     def directory(self, path: Path, rules: FolderRules, left_out: Container[str]) -> None:
         """Walk the configuration directory, but for the names in it that are `left_out`."""
-        self._top(path, self._home, rules, Scope(""), {}, left_out)
+        self._top(path, self._home, rules, FolderScope(""), {}, left_out)
 
     def outside(self, path: Path, rules: FolderRules, home: Path | None, uid: int | None) -> None:
         """Walk a further folder, once `directory` has learnt when transcripts are due.
@@ -73,14 +73,14 @@ class Walk:
         With `uid`, only that user's files count.
         """
         self._uid = uid
-        self._top(path, home, rules, Scope(f"{path}/"), self._sessions, left_out=())
+        self._top(path, home, rules, FolderScope(f"{path}/"), self._sessions, left_out=())
 
     def _top(
         self,
         path: Path,
         home: Path | None,
         rules: FolderRules,
-        scope: Scope,
+        scope: FolderScope,
         sessions: Sessions,
         left_out: Container[str],
     ) -> None:
@@ -104,9 +104,9 @@ class Walk:
                 yield batch
 
     def _folder(
-        self, folder: Folder, rules: FolderRules, scope: Scope, sessions: Sessions, left_out: Container[str] = ()
+        self, folder: Folder, rules: FolderRules, scope: FolderScope, sessions: Sessions, left_out: Container[str] = ()
     ) -> None:
-        if rules.is_unknown and folder.path in self._elsewhere:
+        if rules.is_unknown and folder.path in self.elsewhere:
             return
         if rules.is_project:
             sessions = {}
@@ -138,7 +138,7 @@ class Walk:
             else:
                 self._descend(folder, below, scope, name, sessions)
 
-    def _stat(self, batch: list[Entry], scope: Scope, subfolders: list[str], deferred: Deferred) -> list[File]:
+    def _stat(self, batch: list[Entry], scope: FolderScope, subfolders: list[str], deferred: Deferred) -> list[File]:
         """Return the ordinary files, and add the other entries to the two lists."""
         files: list[File] = []
         uid = self._uid
@@ -163,7 +163,7 @@ class Walk:
                 deferred.append((file, stat.st_mode))
         return files
 
-    def _descend(self, parent: Folder, rules: FolderRules, above: Scope, name: str, sessions: Sessions) -> None:
+    def _descend(self, parent: Folder, rules: FolderRules, above: FolderScope, name: str, sessions: Sessions) -> None:
         path, owner = f"{above.path}{name}/", above.owner
         try:
             with _child(parent, name, above.depth) as folder:
@@ -171,11 +171,11 @@ class Walk:
                     owner = sessions.get(name, owner)
                 elif rules.goes_whole:
                     owner = self._as_owner(folder, rules, rules.goes_whole, above._replace(path=path))
-                self._folder(folder, rules, Scope(path, owner, above.linked, above.depth + 1), sessions)
+                self._folder(folder, rules, FolderScope(path, owner, above.linked, above.depth + 1), sessions)
         except OSError as error:
             self._failed(above.path + name, error)
 
-    def _as_owner(self, folder: Folder, rules: FolderRules, rule: PathRule, scope: Scope) -> Owner:
+    def _as_owner(self, folder: Folder, rules: FolderRules, rule: PathRule, scope: FolderScope) -> Owner:
         """Work out when a folder that is deleted whole is due."""
         mtime = folder.stat().st_mtime
         if rule.when is When.FILES_OLD:
@@ -220,7 +220,7 @@ class Walk:
                     yield from self._peek(child, rules.folder(entry.name) or rules, depth + 1, folders_too)
 
     def _deferred(
-        self, folder: Folder, rules: FolderRules, scope: Scope, sessions: Sessions, file: File, mode: int
+        self, folder: Folder, rules: FolderRules, scope: FolderScope, sessions: Sessions, file: File, mode: int
     ) -> None:
         """Count a sidecar, a link or a FIFO, or follow a link that stands for a folder."""
         name = file[2]
@@ -239,7 +239,7 @@ class Walk:
         elif below and not below.is_unknown:
             self._counts.pass_over(f"{scope.path}{name}/")
 
-    def _count_link(self, match: Match, scope: Scope, file: File) -> None:
+    def _count_link(self, match: RuleMatch, scope: FolderScope, file: File) -> None:
         """Count a link or a FIFO. The sweep leaves most of them alone, unless something takes them along."""
         is_orphan = not scope.owner.is_transcript
         if is_orphan and match.rule.when is When.STRAY:  # a link is no copy
@@ -247,7 +247,7 @@ class Walk:
         goes_like_a_file = is_orphan and match.rule.links
         self._expiry.count(match, scope, [file], spared=not goes_like_a_file, as_text=False)
 
-    def _follow(self, parent: Folder, rules: FolderRules, above: Scope, name: str) -> None:
+    def _follow(self, parent: Folder, rules: FolderRules, above: FolderScope, name: str) -> None:
         try:
             with enter(Path(parent.path, name), self._home) as folder:
                 if rules.is_project:
@@ -256,25 +256,25 @@ class Walk:
                     if is_sibling or folder.path in self._linked_projects:
                         return
                     self._linked_projects.add(folder.path)
-                self._elsewhere.add(folder.path)
-                scope = Scope(f"{above.path}{name}/", linked=rules.is_project, depth=above.depth + 1)
+                self.elsewhere.add(folder.path)
+                scope = FolderScope(f"{above.path}{name}/", linked=rules.is_project, depth=above.depth + 1)
                 self._folder(folder, rules, scope, {})
         except OSError as error:
             if error.errno != errno.ELOOP:  # a loop leads to no file
                 self._failed(above.path + name, error)
 
 
-def _by_rule(files: list[File], rules: FolderRules) -> dict[Match, list[File]]:
+def _by_rule(files: list[File], rules: FolderRules) -> dict[RuleMatch, list[File]]:
     if files and rules.every_file:
         return {rules.every_file: files}
-    by_rule: dict[Match, list[File]] = defaultdict(list)
+    by_rule: dict[RuleMatch, list[File]] = defaultdict(list)
     for file in files:
         if match := rules.file(file[2]):
             by_rule[match].append(file)
     return by_rule
 
 
-def _is_passed_over(name: str, rules: FolderRules, above: Scope, sessions: Sessions) -> bool:
+def _is_passed_over(name: str, rules: FolderRules, above: FolderScope, sessions: Sessions) -> bool:
     """Return whether a folder holds programs, or whatever a project's link leads to besides sessions."""
     if rules.is_unknown:
         return name in NEVER_ENTERED or above.path + name in NOT_ENTERED

@@ -8,7 +8,7 @@ from sweepwatch.scanner.hook import cache
 from sweepwatch.scanner.places import targets
 from sweepwatch.times import DAY
 
-HEADING = "sweepwatch checks how Claude Code keeps your conversations, and found something that you can mend:"
+HEADING = "sweepwatch checks how Claude Code keeps your conversations, and found something that you can fix:"
 
 
 class Item(NamedTuple):
@@ -18,7 +18,7 @@ class Item(NamedTuple):
     file: str | None = None  # the finding is left out once this has changed, since the scan may be days old
     fingerprint: str | None = None  # of that file, at the scan
 
-    def looks_mended(self) -> bool:
+    def looks_fixed(self) -> bool:
         return self.file is not None and fingerprint(self.file) != self.fingerprint
 
 
@@ -38,7 +38,7 @@ def take_message() -> str | None:
         items = [Item(*fields) for fields in json.loads((folder / cache.NOTICE).read_bytes())]
     except FileNotFoundError:
         return None
-    lines = [f"- {item.text}" for item in items if not item.looks_mended()]
+    lines = [f"- {item.text}" for item in items if not item.looks_fixed()]
     # Mostly nobody sees a session that a program runs, so it does not use up the day's message.
     is_scripted = os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk")
     if lines and cache.take_turn(folder, "told-script" if is_scripted else "told", DAY):

@@ -1,4 +1,4 @@
-"""The findings that a machine's user can mend, as the hook's scan leaves them for `hook --tell-user`."""
+"""The findings that a machine's user can fix, as the hook's scan leaves them for `hook --tell-user`."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -31,14 +31,14 @@ def _is_for_the_user(finding: Finding, result: ScanResult) -> bool:
     # The hook scans just before its session sweeps, so these files are gone by the time that the user is told.
     if (finding.rule, finding.reason) == ("expired_files", "overdue"):
         return False
-    # To mend anything else lets a sweep run, or deletes by hand.
+    # To fix anything else lets a sweep run, or deletes by hand.
     return finding.rule == "at_risk" or not result.must_preserve
 
 
 def _items(finding: Finding, directory: Directory) -> Iterator[Item]:
     if finding.rule == "sweep_skipped" and directory.period.blockers:
         for blocker in directory.period.blockers:
-            text = f"{blocker}. Until that is mended, no old conversation is deleted."
+            text = f"{blocker}. Until that is fixed, no old conversation is deleted."
             yield Item(inert(text), blocker.file, fingerprint(blocker.file))
         return
     subject = _subject(finding, directory)

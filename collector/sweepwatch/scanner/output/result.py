@@ -36,7 +36,7 @@ class ScanResult(NamedTuple):
         was_looked_at = {
             "the temp directory (--temp-dir)": directory.target.temp_dir,
             "project settings (--project-dir)": directory.options.project_dir,
-            "times inside transcripts, and copies not named .jsonl (--deep)": directory.options.deep,
+            "times inside transcripts, plugins' archives, and copies not named .jsonl (--deep)": directory.options.deep,
             "Claude Desktop's folder and archives in the home (they go with ~/.claude)": directory.looked_in_home,
         }
         left_out = [what for what, looked in was_looked_at.items() if not looked]

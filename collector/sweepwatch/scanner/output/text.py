@@ -46,7 +46,7 @@ LISTS = {
     "stray_copy": "Never swept, for their name or place",
     "clock_reset": "Older than the period, by their last message",
 }
-WHO_MENDS = {FixBy.OWNER: "The machine's user can mend this.", FixBy.ADMIN: "This is for an administrator."}
+WHO_FIXES = {FixBy.OWNER: "The machine's user can fix this.", FixBy.ADMIN: "This is for an administrator."}
 
 
 def render(results: Sequence[ScanResult], config: Config) -> Iterator[str]:
@@ -227,7 +227,7 @@ def _findings(result: ScanResult, config: Config) -> Iterator[str]:
             heading += f", waived by {finding.waiver.owner} until {last_day(finding.waiver.expires)}"
         yield heading
         yield from _wrapped(finding.message, "  ")
-        yield f"  {WHO_MENDS[finding.fix_by]}"
+        yield f"  {WHO_FIXES[finding.fix_by]}"
     if not verdict.findings:
         yield (
             "No findings." if config.has_policy else "No findings, but there was no policy to check the period against."

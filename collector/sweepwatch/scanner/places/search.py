@@ -12,7 +12,7 @@ from sweepwatch.scanner.files.matching import FolderRules
 from sweepwatch.scanner.files.table import AREAS, NEVER_ENTERED, NOT_ENTERED
 from sweepwatch.scanner.places.outside import LINUX_DESKTOP
 from sweepwatch.scanner.places.targets import ID_FILE, MAIN_DIR, Target
-from sweepwatch.scanner.system.folders import list_folder, open_file, real_path
+from sweepwatch.scanner.system.folders import link_target, list_folder, open_file, real_path
 
 MAX_DEPTH = 5
 MAX_FOLDERS = 2000
@@ -20,6 +20,7 @@ MAX_SUBFOLDERS = 50  # a folder with more is a cache or a collection, and only t
 MAX_SAMPLES = 10
 XCODE = "Library/Developer/Xcode/CodingAssistant/ClaudeAgentConfig"
 CACHES = (*NEVER_ENTERED, ".cache", ".Trash", "Trash", ".npm", ".cargo", ".rustup", ".gradle", ".m2", "extensions")
+GUARDED = ("desktop", "documents", "downloads", "library", "movies", "music", "pictures", ".trash")  # in a Mac's home
 
 
 class Candidate(NamedTuple):
@@ -50,7 +51,7 @@ def directories(target: Target) -> Iterator[Path]:
             continue
         visited.add(path)
         names, subfolders, links = list_folder(path, target.home)
-        if path in certain or (path != home and _is_marked(names)):
+        if path in certain or (path != home and is_marked(names)):
             with contextlib.suppress(OSError):
                 used_projects.add(real_path(path / "projects"))
                 yield path
@@ -62,7 +63,7 @@ def directories(target: Target) -> Iterator[Path]:
             if not candidate.is_nested:
                 unmarked.append(path)
         else:
-            _enqueue(queue, candidate, subfolders, links)
+            _enqueue(queue, candidate, subfolders, {name for name in links if _may_follow(path / name, home)})
     # A folder that only lends its projects/ to a directory is none itself.
     yield from (path for path in unmarked if real_path(path / "projects") not in used_projects)
 
@@ -84,7 +85,17 @@ def _enqueue(queue: deque[Candidate], parent: Candidate, subfolders: set[str], l
             queue.append(child)
 
 
-def _is_marked(names: set[str]) -> bool:
+def _may_follow(link: Path, home: Path | None) -> bool:
+    return home is None or "claude" in link.name.lower() or not is_guarded(link_target(link), home)
+
+
+def is_guarded(path: Path, home: Path) -> bool:
+    """Return whether macOS would ask the user before a program may look there."""
+    return home in path.parents and path.relative_to(home).parts[0].lower() in GUARDED
+
+
+def is_marked(names: set[str]) -> bool:
+    """Return whether a folder with these names in it is surely a configuration directory."""
     has_conversations = "projects" in names or "history.jsonl" in names
     return ".last-cleanup" in names or (ID_FILE in names and has_conversations)
 

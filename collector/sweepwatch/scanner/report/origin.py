@@ -5,12 +5,15 @@ import os
 import re
 import socket
 import sys
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 from urllib.parse import unquote
 
 from sweepwatch.errors import Problem
 from sweepwatch.evidence import hardware_id, host_label
+from sweepwatch.scanner.json_keys import find_keys
 from sweepwatch.scanner.places.targets import Target
 from sweepwatch.scanner.system import registry
 from sweepwatch.scanner.system.folders import open_file
@@ -22,7 +25,6 @@ LINUX_IDS = {
 IOREG = ("/usr/sbin/ioreg", "-rd1", "-c", "IOPlatformExpertDevice")
 USER_ID = re.compile(rb'"userID"\s{0,99}:\s{0,99}"([!#-\[\]-~]{1,256})"')
 CHUNK_BYTES = 256 * 1024
-OVERLAP_BYTES = 512  # more than USER_ID can match
 MAX_ID_FILE_BYTES = 256 * 1024 * 1024
 
 
@@ -100,33 +102,6 @@ def user_id(target: Target) -> str | None:
     return newest
 
 
-class _Nesting:
-    """How deep a JSON text is nested after the pieces so far. They must hold no escaped quote."""
-
-    def __init__(self) -> None:
-        self.depth = 0
-        self.is_in_string = False
-
-    def advance(self, piece: bytes) -> None:
-        parts = piece.split(b'"')  # outside and inside a string by turns
-        outside = b"".join(parts[1::2] if self.is_in_string else parts[::2])
-        self.depth += outside.count(b"{") + outside.count(b"[") - outside.count(b"}") - outside.count(b"]")
-        if len(parts) % 2 == 0:
-            self.is_in_string = not self.is_in_string
-
-
 def _top_level_id(file: BinaryIO) -> str | None:
-    """Search the file in pieces. It can be huge, and can hold secrets, so it is never parsed."""
-    nesting, text = _Nesting(), b""
-    while file.tell() < MAX_ID_FILE_BYTES and (chunk := file.read(CHUNK_BYTES)):
-        text = (text + chunk).replace(b"\\\\", b" ").replace(b'\\"', b" ")  # each quote now bounds a string
-        done = 0
-        for match in USER_ID.finditer(text):
-            nesting.advance(text[done : match.start()])
-            done = match.start()
-            if nesting.depth == 1 and not nesting.is_in_string:
-                return match[1].decode()
-        kept_from = max(done, len(text) - OVERLAP_BYTES)  # the chunk may end in the middle of the id
-        nesting.advance(text[done:kept_from])
-        text = text[kept_from:]
-    return None
+    chunks = islice(iter(partial(file.read, CHUNK_BYTES), b""), MAX_ID_FILE_BYTES // CHUNK_BYTES)
+    return next((key.match[1].decode() for key in find_keys(USER_ID, chunks) if key.depth == 1), None)

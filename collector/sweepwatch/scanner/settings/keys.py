@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from itertools import islice
 
+from sweepwatch.scanner.json_keys import Key, find_keys
 from sweepwatch.scanner.note import Note
 from sweepwatch.scanner.settings.documents import Document
 
@@ -13,11 +14,9 @@ MERGE, WSL_INHERITS = "managedSourcesBehavior", "wslInheritsWindowsSettings"
 MIN_DAYS = {PERIOD: 1, DESKTOP: 0}
 MAX_DAYS = 2**53 - 1
 MEANT = {PERIOD.lower(): PERIOD, DESKTOP.lower(): DESKTOP}
-# A string, with the colon that makes it a key, or else all that lies between two strings.
-TOKEN = re.compile(r'"((?:[^"\\]++|\\.)*+)"(\s*+:)?|[^"]++')
+ALIKE = re.compile(rb'"(?=[^"]{0,50}+"\s*+:)([^"]*?(?:clean|period)[^"]*)"', re.IGNORECASE)  # short keys only
 MAX_HINTS = 5
-MAX_KEY_LENGTH = 50
-MAX_COMPARISONS, MAX_TOKENS = 1000, 100_000  # past these, a file only loses its hints and line numbers
+MAX_COMPARISONS = 1000  # past these, a file only loses its hints
 
 
 def days(document: Document, key: str) -> int | None:
@@ -44,8 +43,8 @@ def policy_keys(document: Document) -> list[str]:
 
 def line(document: Document, key: str) -> int | None:
     """Return the line of a top-level key. Of a key that is given twice, the last counts."""
-    offsets = [offset for name, depth, offset in _keys(document.text) if name == key and depth == 1]
-    return _line_at(document, offsets[-1]) if offsets else None
+    pattern = re.compile(rb'"%s"\s*+:' % re.escape(key.encode()))
+    return max((found.line for found in _keys(document, pattern) if found.depth == 1), default=None)
 
 
 def near_misses(document: Document) -> list[Note]:
@@ -54,28 +53,15 @@ def near_misses(document: Document) -> list[Note]:
 
 
 def _near_misses(document: Document) -> Iterator[Note]:
-    alike = (key for key in _keys(document.text) if re.search("clean|period", key[0], re.IGNORECASE))
-    for name, depth, offset in islice(alike, MAX_COMPARISONS):
-        is_correct = name in MIN_DAYS and depth == 1
-        if is_correct or len(name) > MAX_KEY_LENGTH:
+    for key in islice(_keys(document, ALIKE), MAX_COMPARISONS):
+        name = key.match[1].decode(errors="replace")
+        if name in MIN_DAYS and key.depth == 1:
             continue
         letters = re.sub("[^a-z]", "", name.lower())
         for close in get_close_matches(letters, MEANT, n=1, cutoff=0.75):
-            fix = f"Write {MEANT[close]} at the top level" if depth > 1 else f"Write {MEANT[close]}"
-            yield Note(document.file, f'"{name}" has no effect here. {fix}', _line_at(document, offset))
+            fix = f"Write {MEANT[close]} at the top level" if key.depth > 1 else f"Write {MEANT[close]}"
+            yield Note(document.file, f'"{name}" has no effect here. {fix}', key.line)
 
 
-def _keys(text: str) -> Iterator[tuple[str, int, int]]:
-    """Yield each key of a valid JSON text, with its depth and its offset."""
-    depth = 0
-    for token in islice(TOKEN.finditer(text), MAX_TOKENS):
-        string, colon = token.groups()
-        if string is None:
-            between = token[0]
-            depth += between.count("{") + between.count("[") - between.count("}") - between.count("]")
-        elif colon:
-            yield string, depth, token.start()
-
-
-def _line_at(document: Document, offset: int) -> int:
-    return document.text.count("\n", 0, offset) + 1
+def _keys(document: Document, pattern: re.Pattern[bytes]) -> Iterator[Key]:
+    return find_keys(pattern, [document.text.encode(errors="replace")])

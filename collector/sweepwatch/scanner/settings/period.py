@@ -1,6 +1,6 @@
 """The period in effect and whether a sweep would run, decided from the settings as Claude Code decides them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from os.path import realpath
 from pathlib import Path
 from typing import NamedTuple
@@ -72,43 +72,76 @@ def decide(sources: Sequence[ManagedSource], own: Sequence[Document], knows_desk
     in_force = _in_force(sources)
     known = (PERIOD, DESKTOP) if knows_desktop else (PERIOD,)
     # A managed file loses only its invalid keys; any other file with one is ignored whole.
-    valid = [document for document in own if not any(keys.invalid(document, key) for key in known)]
+    valid = [document for document in own if not _invalid_keys([document], known)]
     pinned = _first(in_force, PERIOD)  # the managed document that sets the period
-    winner = pinned or _first(valid, PERIOD)
     heeded = all_managed if pinned else [*all_managed, *own]
-    # Even a hidden source's env counts.
-    lowest_first = [*reversed(valid), *(document for source in reversed(sources) for document in source)]
     period = Period(
         managed=_management(sources, in_force, pinned),
         notes=_notes(all_managed, in_force, own, pinned),
-        unread=[document.problem for document in heeded if document.unread and document.problem],
+        unread=_unread(heeded),
         deciding=[document._replace(values={}, text="", env={}) for document in heeded],  # only their times are needed
-        env={name: value for document in lowest_first for name, value in document.env.items()},
+        env=_env(sources, valid),
     )
 
     if broken := _problems(all_managed, ReadFailure.BROKEN):
         return period._replace(result="refused", managed="policy_invalid", blockers=broken)
     if _problems(all_managed, ReadFailure.UNSEEN):
         return period
-    if not pinned:  # a managed period sweeps, whatever is broken below it
-        empty = [] if winner else _problems(own, ReadFailure.EMPTY)
-        unknowable = _problems(heeded, ReadFailure.BROKEN, ReadFailure.DENIED) + empty
-        invalid = [note for document in own for key in known if (note := keys.invalid(document, key))]
-        if unknowable:
-            period = period._replace(result="skipped", skip_reason="settings_unknowable", blockers=unknowable)
-        elif invalid:
-            period = period._replace(result="skipped", skip_reason="settings_invalid_key_set", blockers=invalid)
-    if _problems(heeded, ReadFailure.UNSEEN):
-        return period
+    if pinned:  # a managed period sweeps, whatever is broken below it, and exempts nothing
+        return _set_by(pinned, period)
 
-    if knows_desktop and not pinned:
-        limit = _first([*in_force, *(document for document in valid if document.source == "user")], DESKTOP)
-        period = period._replace(desktop_days=keys.days(limit, DESKTOP) if limit else 0)
-    if winner is None:
-        return period._replace(days=DEFAULT_DAYS, source="default")
-    return period._replace(
-        days=keys.days(winner, PERIOD), source=winner.source, file=winner.file, line=keys.line(winner, PERIOD)
-    )
+    winner = _first(valid, PERIOD)
+    period = _skipped_if_unsure(period, heeded, own, known, has_a_period=winner is not None)
+    if _problems(own, ReadFailure.UNSEEN):
+        return period
+    if knows_desktop:
+        period = period._replace(desktop_days=_desktop_days(in_force, valid))
+    return _set_by(winner, period) if winner else period._replace(days=DEFAULT_DAYS, source="default")
+
+
+def _set_by(document: Document, period: Period) -> Period:
+    days, line = keys.days(document, PERIOD), keys.line(document, PERIOD)
+    return period._replace(days=days, source=document.source, file=document.file, line=line)
+
+
+def _skipped_if_unsure(
+    period: Period, heeded: Sequence[Document], own: Sequence[Document], known: Sequence[str], has_a_period: bool
+) -> Period:
+    """Without a managed period, the client skips its sweep if a file that it can't use might set a longer one."""
+    unknowable = _problems(heeded, ReadFailure.BROKEN, ReadFailure.DENIED)
+    if not has_a_period:
+        unknowable += _problems(own, ReadFailure.EMPTY)
+    if unknowable:
+        return period._replace(result="skipped", skip_reason="settings_unknowable", blockers=unknowable)
+    if invalid := _invalid_keys(own, known):
+        return period._replace(result="skipped", skip_reason="settings_invalid_key_set", blockers=invalid)
+    return period
+
+
+def _desktop_days(in_force: Sequence[Document], valid: Sequence[Document]) -> int | None:
+    """Return the limit on Desktop's exemption, which a project can't set. 0 is none."""
+    users = [document for document in valid if document.source == "user"]
+    limit = _first([*in_force, *users], DESKTOP)
+    return keys.days(limit, DESKTOP) if limit else 0
+
+
+def _env(sources: Sequence[ManagedSource], valid: Sequence[Document]) -> dict[str, str]:
+    """Return the variables that the settings set. Even a hidden source's count."""
+    env: dict[str, str] = {}
+    for document in reversed(valid):
+        env.update(document.env)
+    for source in reversed(sources):
+        for document in source:
+            env.update(document.env)
+    return env
+
+
+def _invalid_keys(read: Sequence[Document], known: Sequence[str]) -> list[Note]:
+    return [note for document in read for key in known if (note := keys.invalid(document, key))]
+
+
+def _unread(read: Sequence[Document]) -> list[Note]:
+    return [document.problem for document in read if document.unread and document.problem]
 
 
 def _first(highest_first: Sequence[Document], key: str) -> Document | None:
@@ -167,27 +200,38 @@ def _management(sources: Sequence[ManagedSource], in_force: Sequence[Document], 
 def _notes(
     all_managed: Sequence[Document], in_force: Sequence[Document], own: Sequence[Document], pinned: Document | None
 ) -> list[Note]:
-    notes = [note for document in (*all_managed, *own) for note in keys.near_misses(document)]
-
-    def tell(document: Document, key: str, text: str) -> None:
-        notes.append(Note(document.file, text, keys.line(document, key)))
-
+    notes = []
+    for document in (*all_managed, *own):
+        notes += keys.near_misses(document)
     for document in all_managed:
-        dropped = filter(None, (keys.invalid(document, key) for key in keys.MIN_DAYS))
-        notes += [note._replace(text=f"{note.text}. Claude Code drops this value") for note in dropped]
-        if document not in in_force and keys.days(document, PERIOD):
-            tell(document, PERIOD, f"{PERIOD} is hidden by {in_force[0].file}, which supplies the whole policy")
-        elif document in in_force and _has_helper(document):
-            tell(document, HELPERS[0], "a policy helper can replace these settings, and the scan never runs it")
+        notes += _notes_on_managed(document, in_force)
     if pinned and pinned.source == "remote":
-        tell(pinned, PERIOD, "this is a cache of server-managed settings, which Claude Code may ignore or replace")
+        text = "this is a cache of server-managed settings, which Claude Code may ignore or replace"
+        notes.append(_note(pinned, PERIOD, text))
     if pinned and pinned.user_writable:
-        tell(pinned, PERIOD, "its user can change this value. Set it under HKEY_LOCAL_MACHINE")
+        notes.append(_note(pinned, PERIOD, "its user can change this value. Set it under HKEY_LOCAL_MACHINE"))
     for document in own:
-        if DESKTOP in document.values and document.source != "user":
-            tell(document, DESKTOP, f"{DESKTOP} counts only in user or managed settings")
-        if pinned and PERIOD in document.values:
-            tell(document, PERIOD, f"{PERIOD} has no effect here, since managed settings set it")
-        if pinned and document.problem:
-            notes.append(document.problem._replace(text=f"{document.problem.text}. The managed period still applies"))
+        notes += _notes_on_own(document, is_managed=pinned is not None)
     return notes
+
+
+def _notes_on_managed(document: Document, in_force: Sequence[Document]) -> Iterator[Note]:
+    for note in _invalid_keys([document], list(keys.MIN_DAYS)):
+        yield note._replace(text=f"{note.text}. Claude Code drops this value")
+    if document not in in_force and keys.days(document, PERIOD):
+        yield _note(document, PERIOD, f"{PERIOD} is hidden by {in_force[0].file}, which supplies the whole policy")
+    elif document in in_force and _has_helper(document):
+        yield _note(document, HELPERS[0], "a policy helper can replace these settings, and the scan never runs it")
+
+
+def _notes_on_own(document: Document, is_managed: bool) -> Iterator[Note]:
+    if DESKTOP in document.values and document.source != "user":
+        yield _note(document, DESKTOP, f"{DESKTOP} counts only in user or managed settings")
+    if is_managed and PERIOD in document.values:
+        yield _note(document, PERIOD, f"{PERIOD} has no effect here, since managed settings set it")
+    if is_managed and document.problem:
+        yield document.problem._replace(text=f"{document.problem.text}. The managed period still applies")
+
+
+def _note(document: Document, key: str, text: str) -> Note:
+    return Note(document.file, text, keys.line(document, key))

@@ -45,6 +45,14 @@ def real_path(path: str | Path) -> Path:
     return Path(real)
 
 
+def link_target(path: Path) -> Path:
+    """Return where a link points, without touching that place. Any other path is returned as it is."""
+    try:
+        return Path(os.path.normpath(path.parent / os.readlink(path)))
+    except OSError:
+        return path
+
+
 def is_junction(entry: os.DirEntry[str]) -> bool:
     """Return whether it is a junction, which Python takes for a folder and Claude Code for a link."""
     return WINDOWS and getattr(entry.stat(follow_symlinks=False), "st_reparse_tag", 0) == JUNCTION
@@ -119,15 +127,15 @@ def open_file(path: Path, home: Path | None = None) -> BinaryIO:
     return open(fd, "rb")
 
 
-class Listing(NamedTuple):
+class FolderListing(NamedTuple):
     names: set[str]
     subfolders: set[str]
     links: set[str]
 
 
-def list_folder(path: Path, home: Path | None) -> Listing:
+def list_folder(path: Path, home: Path | None) -> FolderListing:
     """Return the first MAX_LISTED names in a folder. One that can't be read has none."""
-    listing = Listing(set(), set(), set())
+    listing = FolderListing(set(), set(), set())
     with contextlib.suppress(OSError), enter(path, home) as folder, folder.entries() as entries:
         for entry in islice(entries, MAX_LISTED):
             listing.names.add(entry.name)
