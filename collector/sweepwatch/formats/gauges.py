@@ -9,13 +9,13 @@ from itertools import product
 
 from sweepwatch.rules import RULES, Severity
 from sweepwatch.times import DAY
-from sweepwatch.verdicts import LOST_CONTACT, Status
-from sweepwatch.verdicts.counts import Cause, Cohort, Named, TextTotal
+from sweepwatch.verdicts import LOST_CONTACT, LOST_CONTACT_RULE, Managed, Status
+from sweepwatch.verdicts.counts import FindingCount, Cohort, Named, TextTotal
 from sweepwatch.verdicts.values import IDLE_REASONS, UNVERIFIED_REASONS
 
 MAX_PERIODS = 20
 _ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
-_PLAIN_HOST = re.compile(r"[\w.-]{1,63}")  # any other name could be an address or a path
+_PLAIN_HOST = re.compile(r"[^@/\\]{1,63}")  # any other name could be an address or a path
 Labels = tuple[str, ...]
 
 
@@ -49,20 +49,37 @@ def exposition(gauges: Iterable[Gauge], source: str) -> str:
     return "".join(lines)
 
 
-def totals(groups: Sequence[str], cohorts: Sequence[Cohort], causes: Sequence[Cause]) -> Iterator[Gauge]:
+def totals(groups: Sequence[str], cohorts: Sequence[Cohort], findings: Sequence[FindingCount]) -> Iterator[Gauge]:
     """Yield the gauges that count installations and findings. Each known series starts at 0 in each group."""
     runners = [cohort for cohort in cohorts if cohort.ephemeral]
     lasting = [cohort for cohort in cohorts if not cohort.ephemeral]
     yield _by_status("installations", "Installations, by status.", groups, cohorts)
     yield _by_status("ephemeral_installations", "Those of them that are ephemeral runners.", groups, runners)
-    yield _by_reason("unverified", "Unverified installations, by what is missing.", groups, UNVERIFIED_REASONS, cohorts)
-    yield _by_reason("idle", "Idle installations, by what is known of them.", groups, IDLE_REASONS, cohorts)
-    yield _by_reason(
-        "lost_contact", "Installations, not ephemeral, that have gone quiet.", groups, LOST_CONTACT, lasting
-    )
-    yield from _findings(groups, causes)
+    lost = [cohort for cohort in cohorts if cohort.lost]
+    for kind, text, reasons, counted in (
+        ("unverified", "Unverified installations, by what is missing.", UNVERIFIED_REASONS, cohorts),
+        ("idle", "Idle installations, by what is known of them.", IDLE_REASONS, cohorts),
+        ("lost_contact", "Installations, not ephemeral, that have gone quiet.", LOST_CONTACT, lasting),
+        ("lost", "Those of them that someone must look for.", LOST_CONTACT, lost),
+    ):
+        yield _by_reason(kind, text, groups, reasons, counted)
+    yield from _findings(groups, findings)
     yield _by_period(cohorts)
+    yield _by_management(groups, lasting)
     yield from _recent_use(groups, lasting)
+
+
+def left_by_sweeps(groups: Sequence[str], cohorts: Sequence[Cohort]) -> tuple[Gauge, Gauge]:
+    """Return the sums over each installation's latest complete sweep. They start at 0 in each of `groups`."""
+    files = Gauge("files_past_cutoff", "Expired files that each machine's latest complete sweep left.", "group")
+    errors = Gauge("sweep_errors", "Errors that those sweeps met.", "group")
+    files.start_at_zero(groups)
+    errors.start_at_zero(groups)
+    for cohort in cohorts:
+        for gauge, amount in ((files, cohort.files_past_cutoff), (errors, cohort.sweep_errors)):
+            if amount is not None:
+                gauge.add((cohort.group,), amount)
+    return files, errors
 
 
 def _by_status(name: str, text: str, groups: Sequence[str], cohorts: Sequence[Cohort]) -> Gauge:
@@ -82,28 +99,32 @@ def _by_reason(kind: str, text: str, groups: Sequence[str], reasons: Sequence[st
     return gauge
 
 
-def _findings(groups: Sequence[str], causes: Sequence[Cause]) -> tuple[Gauge, Gauge]:
+def _findings(groups: Sequence[str], findings: Sequence[FindingCount]) -> tuple[Gauge, Gauge]:
     unwaived = Gauge("findings", "Open findings that no waiver covers.", "group rule reason severity")
     for rule in RULES.values():
         reasons = [reason or "" for reason in rule.messages]
         unwaived.start_at_zero(groups, [rule.name], reasons, [*rule.severities, Severity.INFO])
     waived = Gauge("waived_findings", "Open findings that a waiver covers.", "group rule")
     waived.start_at_zero(groups, RULES)
-    for cause in causes:
-        if cause.waived:
-            waived.add((cause.group, cause.rule), cause.size)
+    for finding in findings:
+        if finding.waived:
+            waived.add((finding.group, finding.rule), finding.size)
         else:
-            unwaived.add((cause.group, cause.rule, cause.reason, cause.severity), cause.size)
+            unwaived.add((finding.group, finding.rule, finding.reason, finding.severity), finding.size)
     return unwaived, waived
 
 
 def hold_findings(counts: Mapping[tuple[str, str], int]) -> Gauge:
     """`counts` is by rule and severity. Every series is always there, so none tells whether there is a hold."""
     gauge = Gauge("hold_findings", "Open findings of held machines that no waiver covers.", "rule severity")
-    gauge.start_at_zero(RULES, Severity)
+    gauge.start_at_zero([*RULES, LOST_CONTACT_RULE], Severity)
     for labels, count in counts.items():
         gauge.add(labels, count)
     return gauge
+
+
+def unjudged(count: int) -> Gauge:
+    return Gauge("unjudged_installations", "Installations, held or not, that could not be judged.", "", {(): count})
 
 
 def _by_period(cohorts: Sequence[Cohort]) -> Gauge:
@@ -119,6 +140,15 @@ def _by_period(cohorts: Sequence[Cohort]) -> Gauge:
         if cohort.period_days:
             period = str(cohort.period_days) if cohort.period_days in commonest else "other"
             gauge.add((cohort.group, period), cohort.size)
+    return gauge
+
+
+def _by_management(groups: Sequence[str], cohorts: Sequence[Cohort]) -> Gauge:
+    text = "Installations, not ephemeral, by whether managed settings set their period."
+    gauge = Gauge("installations_by_management", text, "group state")
+    gauge.start_at_zero(groups, Managed)
+    for cohort in cohorts:
+        gauge.add((cohort.group, cohort.management), cohort.size)
     return gauge
 
 
@@ -184,7 +214,8 @@ def by_installation(worst_first: Iterable[Named], cohorts: Sequence[Cohort], max
         series += 1 + len(machine.findings) + len(known)
         if series > max_series:
             break
-        labels = (machine.id, machine.host if _PLAIN_HOST.fullmatch(machine.host) else "", machine.group)
+        is_plain = _PLAIN_HOST.fullmatch(machine.host) and machine.host.isprintable()
+        labels = (machine.id, machine.host if is_plain else "", machine.group)
         omitted.add((machine.status,), -1)
         info.samples[*labels, machine.status] = 1
         for rule, reason, severity, waived in machine.findings:

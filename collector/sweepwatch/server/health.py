@@ -38,7 +38,9 @@ class Health:
         self.evaluation_seconds = gauge("evaluation_duration_seconds", "How long that round took.")
         self.backlog = gauge("judge_backlog", "About how many installations wait to be judged.")
         self.inventory_rows = gauge("inventory_rows", "Rows in the stored inventory.")
-        self.inventory_shrunk = gauge("inventory_shrunk", "1 for 7 days after the inventory lost most of its rows.")
+        self.inventory_shrunk = gauge(
+            "inventory_shrunk", "1 for 7 days after the inventory or one export came back short."
+        )
         self.pruned_at = gauge(
             "last_prune_success_timestamp_seconds", "When a pruning last left nothing out for a failure; 0 before."
         )

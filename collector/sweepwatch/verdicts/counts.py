@@ -5,19 +5,23 @@ from typing import NamedTuple
 
 
 class Cohort(NamedTuple):
-    """Live installations that are alike in these five ways."""
+    """Live installations that are alike in all that comes before `size`."""
 
     ephemeral: bool
     group: str
     status: str
     reason: str | None
     period_days: int | None
+    management: str
+    lost: bool  # they are due a ticket for having lost contact
     size: int
     active: int  # in the past day, on a release that reports sweeps
     swept: int
+    files_past_cutoff: float | None  # these two are sums over their latest complete sweeps, or None if nothing tells
+    sweep_errors: float | None
 
 
-class Cause(NamedTuple):
+class FindingCount(NamedTuple):
     """Open findings that are alike."""
 
     group: str

@@ -8,22 +8,23 @@ from sweepwatch.formats import gauges
 from sweepwatch.scanner.output.result import ScanResult
 from sweepwatch.times import DAY
 from sweepwatch.verdicts import Verdict
-from sweepwatch.verdicts.counts import Cause, Cohort, Named, TextTotal
+from sweepwatch.verdicts.counts import FindingCount, Cohort, Named, TextTotal
 
 
 def render(results: Sequence[ScanResult], config: Config) -> Iterator[str]:
     now = time.time()
     groups = [group.name for group in config.groups]
     verdicts = sorted((result.verdict for result in results), key=lambda verdict: verdict.rank)
-    cohorts = [_cohort(verdict, now) for verdict in verdicts]
-    causes = [Cause(verdict.group, *labels, 1) for verdict in verdicts for labels in _findings(verdict)]
+    cohorts = [_cohort(result, now) for result in results]
+    findings = [FindingCount(verdict.group, *labels, 1) for verdict in verdicts for labels in _findings(verdict)]
     named = [_named(verdict) for verdict in verdicts if verdict.status == "failing" or not verdict.ephemeral]
     with_exposure = dict.fromkeys(groups, 0)
     for result in results:
         if result.scan.exposure is not None:
             with_exposure[result.verdict.group] += 1
     every_gauge = [
-        *gauges.totals(groups, cohorts, causes),
+        *gauges.totals(groups, cohorts, findings),
+        *gauges.left_by_sweeps((), cohorts),  # what no scan can tell must not read as 0
         *gauges.text_left(groups, cohorts, _text_totals(verdicts), with_exposure),
         *gauges.by_installation(named, cohorts, Limits().installation_series),
         gauges.Gauge("scan_timestamp_seconds", "When this scan ended.", "", {(): now}),
@@ -31,11 +32,23 @@ def render(results: Sequence[ScanResult], config: Config) -> Iterator[str]:
     yield gauges.exposition(every_gauge, "scan")
 
 
-def _cohort(verdict: Verdict, now: float) -> Cohort:
-    """Return a cohort of this one installation."""
-    swept_today = (verdict.last_sweep_at or 0) > now - DAY
+def _cohort(result: ScanResult, now: float) -> Cohort:
+    """Return a cohort of this one installation. The disk shows the files that a sweep left, but not its errors."""
+    verdict = result.verdict
+    files_have_survived = any(finding.reason == "survived_sweep" for finding in verdict.findings)
     return Cohort(
-        verdict.ephemeral, verdict.group, verdict.status, verdict.reason, verdict.period_days, 1, 0, swept_today
+        ephemeral=verdict.ephemeral,
+        group=verdict.group,
+        status=verdict.status,
+        reason=verdict.reason,
+        period_days=verdict.period_days,
+        management=verdict.management,
+        lost=verdict.lost,
+        size=1,
+        active=0,
+        swept=(verdict.last_sweep_at or 0) > now - DAY,
+        files_past_cutoff=result.scan.expired if files_have_survived else 0,
+        sweep_errors=None,
     )
 
 

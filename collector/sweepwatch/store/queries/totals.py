@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
 
-from sqlalchemy import ColumnElement, case, func, select
+from sqlalchemy import ColumnElement, Double, case, cast, func, select
 
 from sweepwatch.evidence import TEXT_KINDS
 from sweepwatch.store.queries.filters import live, live_in_order
@@ -12,7 +12,9 @@ from sweepwatch.store.queries.listing import BATCH_SIZE, Order, sort_columns
 from sweepwatch.store.queries.scope import Scope
 from sweepwatch.times import DAY
 from sweepwatch.verdicts import Status
-from sweepwatch.verdicts.counts import Cause, Cohort, Named, TextTotal
+from sweepwatch.verdicts.counts import FindingCount, Cohort, Named, TextTotal
+
+SWEEP_FIGURES = ("files_past_cutoff", "sweep_errors")
 
 
 def owns_finding(scope: Scope) -> ColumnElement[bool]:
@@ -23,19 +25,24 @@ def owns_finding(scope: Scope) -> ColumnElement[bool]:
 
 def cohorts(scope: Scope, now: float) -> list[Cohort]:
     installation = scope.installations.c
-    alike = [installation[name] for name in ("ephemeral", "group_name", "status", "reason", "period_days")]
+    names = ("ephemeral", "group_name", "status", "reason", "period_days", "management", "lost")
+    alike = [installation[name] for name in names]
     recently_active = (installation.last_active_at > now - DAY) & installation.reports_sweeps
     recently_swept = installation.last_sweep_at > now - DAY
     counts = func.count(), func.count(case((recently_active, 1))), func.count(case((recently_swept, 1)))
-    query = select(*alike, *counts).where(live(scope)).group_by(*alike)
+    # Any sender can claim the largest integer, and a sum of integers would then overflow.
+    sums = (func.coalesce(func.sum(cast(installation[name], Double)), 0) for name in SWEEP_FIGURES)
+    query = select(*alike, *counts, *sums).where(live(scope)).group_by(*alike)
     return [Cohort._make(row) for row in scope.connection.execute(query)]
 
 
-def causes(scope: Scope) -> list[Cause]:
+def finding_counts(scope: Scope) -> list[FindingCount]:
+    """Count the open findings, but none that waits for a sweep. An alert counts a whole group, so it can't wait."""
     finding = scope.open_findings.c
     alike = scope.installations.c.group_name, finding.rule, finding.reason, finding.severity, finding.waived
     query = select(*alike, func.count()).where(owns_finding(scope), live(scope)).group_by(*alike)
-    return [Cause(*row) for row in scope.connection.execute(query)]
+    rows = scope.connection.execute(query.where(~finding.awaits_sweep))
+    return [FindingCount(*row) for row in rows]
 
 
 def text_totals(scope: Scope) -> tuple[list[TextTotal], dict[str, int]]:
