@@ -14,7 +14,7 @@ route:
       repeat_interval: 4m
     # Three things wake someone. All else is a ticket, even when it is critical.
     # 1. Text that must be kept is being lost, under a hold or not.
-    - matchers: ['severity="critical"', 'rule=~"early_deletion|lost_transcripts|at_risk"']
+    - matchers: ['severity="critical"', 'rule=~"early_deletion|lost_transcripts|lost_history|at_risk"']
       receiver: pager
       group_wait: 1m
       group_interval: 10m

@@ -65,13 +65,14 @@ groups:
           >= on (group) group_left () clamp_min(sweepwatch:installations:in_use * 15 / 100, 5)
 
       # Findings. Each alert counts a group's machines, and takes its severity from the finding.
+      # The server counts no finding while it waits for the sweep of a session under way, so no `for` has to.
       - alert: SweepwatchSweepSkipped
         expr: sweepwatch:findings:open{rule="sweep_skipped", severity="critical"}
         for: 5m
         labels: {cause: skipped}
         annotations:
           summary: Claude Code is skipping its retention sweep.
-          description: "{{ $value }} installation(s) in group {{ $labels.group }} skip the sweep ({{ $labels.reason }}), so old conversations stay."
+          description: "{{ $value }} machine(s) in group {{ $labels.group }} skip the sweep ({{ $labels.reason }}), so old conversations stay."
           runbook_url: '{{ or $externalLabels.sweepwatch_url "http://127.0.0.1:9478" }}/runbooks/SweepwatchSweepSkipped'
           machines_url: &machines '{{ or $externalLabels.sweepwatch_url "http://127.0.0.1:9478" }}/?rule={{ $labels.rule }}&reason={{ $labels.reason }}&group={{ $labels.group | urlquery }}'
       # Held between turns, unless it has just become the alert above: that one's resolving is the good news.
@@ -85,7 +86,7 @@ groups:
         labels: {cause: skipped}
         annotations:
           summary: Claude Code skips some of its retention sweeps.
-          description: Up to {{ $value }} installation(s) in group {{ $labels.group }} skipped a sweep ({{ $labels.reason }}) in the past 4 days.
+          description: Up to {{ $value }} machine(s) in group {{ $labels.group }} skipped a sweep ({{ $labels.reason }}) in the past 4 days.
           runbook_url: '{{ or $externalLabels.sweepwatch_url "http://127.0.0.1:9478" }}/runbooks/SweepwatchSweepSometimesSkipped'
           machines_url: *machines
       - alert: SweepwatchDefaultPeriod
@@ -94,7 +95,7 @@ groups:
         labels: {cause: period}
         annotations:
           summary: Sweeps use Claude Code's default period.
-          description: "{{ $value }} installation(s) in group {{ $labels.group }} found no valid cleanupPeriodDays, and keep 30 days."
+          description: "{{ $value }} machine(s) in group {{ $labels.group }} found no valid cleanupPeriodDays, and keep 30 days."
           runbook_url: '{{ or $externalLabels.sweepwatch_url "http://127.0.0.1:9478" }}/runbooks/SweepwatchDefaultPeriod'
           machines_url: *machines
       - alert: SweepwatchPeriodMismatch
@@ -103,7 +104,7 @@ groups:
         labels: {cause: period}
         annotations:
           summary: Sweeps use a period that the policy does not allow.
-          description: "{{ $value }} installation(s) in group {{ $labels.group }} sweep with the wrong period ({{ $labels.reason }})."
+          description: "{{ $value }} machine(s) in group {{ $labels.group }} sweep with the wrong period ({{ $labels.reason }})."
           runbook_url: '{{ or $externalLabels.sweepwatch_url "http://127.0.0.1:9478" }}/runbooks/SweepwatchPeriodMismatch'
           machines_url: *machines
       - alert: SweepwatchEarlyDeletion
@@ -112,7 +113,7 @@ groups:
         labels: {cause: period}
         annotations:
           summary: Conversations were deleted before their time.
-          description: "{{ $value }} installation(s) in group {{ $labels.group }} deleted transcripts too early in the past 7 days."
+          description: "{{ $value }} machine(s) in group {{ $labels.group }} deleted transcripts too early in the past 7 days."
           runbook_url: '{{ or $externalLabels.sweepwatch_url "http://127.0.0.1:9478" }}/runbooks/SweepwatchEarlyDeletion'
           machines_url: *machines
       - alert: SweepwatchNotManaged
@@ -121,7 +122,7 @@ groups:
         labels: {cause: period}
         annotations:
           summary: Managed settings do not decide the period.
-          description: "{{ $value }} installation(s) in group {{ $labels.group }} have no managed period ({{ $labels.reason }})."
+          description: "{{ $value }} machine(s) in group {{ $labels.group }} have no managed period ({{ $labels.reason }})."
           runbook_url: '{{ or $externalLabels.sweepwatch_url "http://127.0.0.1:9478" }}/runbooks/SweepwatchNotManaged'
           machines_url: *machines
       - alert: SweepwatchFilesPastCutoff
@@ -130,7 +131,7 @@ groups:
         labels: {cause: disk}
         annotations:
           summary: Sweeps leave expired files behind.
-          description: "{{ $value }} installation(s) in group {{ $labels.group }} could not delete all that had expired."
+          description: "{{ $value }} machine(s) in group {{ $labels.group }} could not delete all that had expired."
           runbook_url: '{{ or $externalLabels.sweepwatch_url "http://127.0.0.1:9478" }}/runbooks/SweepwatchFilesPastCutoff'
           machines_url: *machines
       - alert: SweepwatchSweepErrors
@@ -139,7 +140,7 @@ groups:
         labels: {cause: disk}
         annotations:
           summary: Sweeps meet errors.
-          description: "{{ $value }} installation(s) in group {{ $labels.group }} met errors in their last sweep, so expired files may remain."
+          description: "{{ $value }} machine(s) in group {{ $labels.group }} met errors in their last sweep, so expired files may remain."
           runbook_url: '{{ or $externalLabels.sweepwatch_url "http://127.0.0.1:9478" }}/runbooks/SweepwatchSweepErrors'
           machines_url: *machines
       - alert: SweepwatchExpiredFiles
@@ -148,7 +149,7 @@ groups:
         labels: {cause: disk}
         annotations:
           summary: Scans find files that should be gone.
-          description: "{{ $value }} installation(s) in group {{ $labels.group }} still hold expired files ({{ $labels.reason }})."
+          description: "{{ $value }} machine(s) in group {{ $labels.group }} still hold expired files ({{ $labels.reason }})."
           runbook_url: '{{ or $externalLabels.sweepwatch_url "http://127.0.0.1:9478" }}/runbooks/SweepwatchExpiredFiles'
           machines_url: *machines
       - alert: SweepwatchUnsweptFiles
@@ -157,17 +158,16 @@ groups:
         labels: {cause: disk}
         annotations:
           summary: Scans find old conversations that no sweep will reach.
-          description: "{{ $value }} installation(s) in group {{ $labels.group }} hold conversations that need deleting by hand ({{ $labels.reason }})."
+          description: "{{ $value }} machine(s) in group {{ $labels.group }} hold conversations that need deleting by hand ({{ $labels.reason }})."
           runbook_url: '{{ or $externalLabels.sweepwatch_url "http://127.0.0.1:9478" }}/runbooks/SweepwatchUnsweptFiles'
           machines_url: *machines
-      # A session's sweep can come 10 minutes after its first activity.
       - alert: SweepwatchSweepSilent
         expr: sweepwatch:findings:open{rule="sweep_silent"}
-        for: 30m
+        for: 5m
         labels: {cause: silence}
         annotations:
           summary: Claude Code is in use, but reports no sweep.
-          description: "{{ $value }} installation(s) in group {{ $labels.group }} were used on several days without a sweep."
+          description: "{{ $value }} machine(s) in group {{ $labels.group }} were used on several days without a sweep."
           runbook_url: '{{ or $externalLabels.sweepwatch_url "http://127.0.0.1:9478" }}/runbooks/SweepwatchSweepSilent'
           machines_url: *machines
       - alert: SweepwatchTelemetryMissing
@@ -176,7 +176,7 @@ groups:
         labels: {cause: silence}
         annotations:
           summary: Sweeps run, but their events do not arrive.
-          description: "{{ $value }} installation(s) in group {{ $labels.group }} sweep, as their scans show, but send no event."
+          description: "{{ $value }} machine(s) in group {{ $labels.group }} sweep, as their scans show, but send no event."
           runbook_url: '{{ or $externalLabels.sweepwatch_url "http://127.0.0.1:9478" }}/runbooks/SweepwatchTelemetryMissing'
           machines_url: *machines
       # A laptop that was off for days can be used before its scanner has run.
@@ -186,7 +186,7 @@ groups:
         labels: {cause: scans}
         annotations:
           summary: Scans do not cover everything.
-          description: "{{ $value }} installation(s) in group {{ $labels.group }} have no full, recent scan ({{ $labels.reason }})."
+          description: "{{ $value }} machine(s) in group {{ $labels.group }} have no full, recent scan ({{ $labels.reason }})."
           runbook_url: '{{ or $externalLabels.sweepwatch_url "http://127.0.0.1:9478" }}/runbooks/SweepwatchScanIncomplete'
           machines_url: *machines
       # Every rule that has no alert above. The server finds a rule's runbook by its name.
@@ -198,8 +198,8 @@ groups:
         for: 5m
         labels: {cause: "{{ $labels.rule }}"}
         annotations:
-          summary: Installations do not keep the retention policy.
-          description: "{{ $value }} installation(s) in group {{ $labels.group }} have the finding {{ $labels.rule }}{{ with $labels.reason }} ({{ . }}){{ end }}."
+          summary: Machines do not keep the retention policy.
+          description: "{{ $value }} machine(s) in group {{ $labels.group }} have the finding {{ $labels.rule }}{{ with $labels.reason }} ({{ . }}){{ end }}."
           runbook_url: '{{ or $externalLabels.sweepwatch_url "http://127.0.0.1:9478" }}/runbooks/{{ $labels.rule }}'
           machines_url: *machines
       # One alert for a group, however many rules a bad profile trips. A wrong period takes the cause of
@@ -216,7 +216,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: One fault has hit a large share of a group.
-          description: "{{ $value }} installation(s) in group {{ $labels.group }} have the same fault. Look for a change of profile or release."
+          description: "{{ $value }} machine(s) in group {{ $labels.group }} have the same fault. Look for a change of profile or release."
           runbook_url: '{{ or $externalLabels.sweepwatch_url "http://127.0.0.1:9478" }}/runbooks/SweepwatchWidespreadFault'
           machines_url: '{{ or $externalLabels.sweepwatch_url "http://127.0.0.1:9478" }}/?status=failing&group={{ $labels.group | urlquery }}'
       # Held machines are in no other metric. This names no machine, group or hold.
@@ -226,9 +226,9 @@ groups:
         labels: {cause: hold}
         annotations:
           summary: Machines under a legal hold have a finding.
-          description: "{{ $value }} held installation(s) have the finding {{ $labels.rule }}. Only a reader of holds can see which."
+          description: "{{ $value }} held machine(s) have the finding {{ $labels.rule }}. Only a reader of holds can see which."
           runbook_url: '{{ or $externalLabels.sweepwatch_url "http://127.0.0.1:9478" }}/runbooks/SweepwatchHoldFinding'
-          machines_url: '{{ or $externalLabels.sweepwatch_url "http://127.0.0.1:9478" }}/?rule={{ $labels.rule }}'
+          machines_url: '{{ or $externalLabels.sweepwatch_url "http://127.0.0.1:9478" }}/?{{ if eq $labels.rule "lost_contact" }}reason{{ else }}rule{{ end }}={{ $labels.rule }}'
 
       # The server. Only the loss of every replica pages.
       - alert: SweepwatchDown
@@ -254,7 +254,7 @@ groups:
         labels: {severity: critical, cause: server}
         annotations:
           summary: sweepwatch has stopped judging the fleet.
-          description: No replica takes work from the queue, so new faults go unseen and mended ones stay open.
+          description: No replica takes work from the queue, so new faults go unseen and fixed ones stay open.
           runbook_url: '{{ or $externalLabels.sweepwatch_url "http://127.0.0.1:9478" }}/runbooks/SweepwatchEvaluationStalled'
       # A busy fleet always has a few waiting, and a rebuild has many, but ever fewer.
       - alert: SweepwatchJudgeBehind
@@ -266,7 +266,7 @@ groups:
         labels: {severity: warning, cause: server}
         annotations:
           summary: sweepwatch judges more slowly than evidence arrives.
-          description: "{{ $value }} installations wait to be judged, no fewer than an hour ago."
+          description: "{{ $value }} machines wait to be judged, no fewer than an hour ago."
           runbook_url: '{{ or $externalLabels.sweepwatch_url "http://127.0.0.1:9478" }}/runbooks/SweepwatchJudgeBehind'
       - alert: SweepwatchReplicaUnhealthy
         expr: |
@@ -276,7 +276,7 @@ groups:
         labels: {severity: warning, cause: server}
         annotations:
           summary: One replica of sweepwatch is down or stalled.
-          description: "{{ $labels.instance }} is not judging installations. Another replica is."
+          description: "{{ $labels.instance }} is not judging machines. Another replica is."
           runbook_url: '{{ or $externalLabels.sweepwatch_url "http://127.0.0.1:9478" }}/runbooks/SweepwatchReplicaUnhealthy'
       - alert: SweepwatchStoreDown
         expr: max(sweepwatch_store_up) == 0
@@ -316,17 +316,16 @@ groups:
         for: 5m
         labels: {severity: warning, cause: server}
         annotations:
-          summary: The inventory lost most of its rows.
+          summary: The inventory came back short.
           description: It has {{ $value }} row(s) left. Machines without one may have left their group, or missed a hold.
           runbook_url: '{{ or $externalLabels.sweepwatch_url "http://127.0.0.1:9478" }}/runbooks/SweepwatchInventoryShrunk'
       - alert: SweepwatchInternalError
-        expr: |
-          sum(max by (group) (sweepwatch_unverified_installations{source="server", reason="internal_error"})) > 0
+        expr: max(sweepwatch_unjudged_installations) > 0
         for: 15m
         labels: {severity: warning, cause: server}
         annotations:
-          summary: sweepwatch can't judge some installations.
-          description: "{{ $value }} installation(s) raise an error in sweepwatch, so their faults would go unseen."
+          summary: sweepwatch can't judge some machines.
+          description: "{{ $value }} machine(s) raise an error in sweepwatch, so their faults would go unseen."
           runbook_url: '{{ or $externalLabels.sweepwatch_url "http://127.0.0.1:9478" }}/runbooks/SweepwatchInternalError'
           machines_url: '{{ or $externalLabels.sweepwatch_url "http://127.0.0.1:9478" }}/?reason=internal_error'
       # A new store's time is 0 until its first pruning, a minute after the start.
@@ -353,7 +352,7 @@ groups:
         for: 15m
         labels: {severity: warning, cause: intake}
         annotations:
-          summary: Senders have no valid ingest token.
+          summary: Requests have no valid ingest token.
           description: About {{ $value | printf "%.0f" }} requests were refused in the past hour, and their events are lost.
           runbook_url: '{{ or $externalLabels.sweepwatch_url "http://127.0.0.1:9478" }}/runbooks/SweepwatchRequestsUnauthenticated'
       - alert: SweepwatchRequestsRefused
@@ -379,7 +378,7 @@ groups:
         labels: {severity: warning, cause: intake}
         annotations:
           summary: Records arrive without a user.id.
-          description: About {{ $value | printf "%.0f" }} were dropped in the past hour, since they name no installation.
+          description: About {{ $value | printf "%.0f" }} were dropped in the past hour, since they name no machine.
           runbook_url: '{{ or $externalLabels.sweepwatch_url "http://127.0.0.1:9478" }}/runbooks/SweepwatchRecordsUnattributed'
       # An office holiday looks the same, so this never pages.
       - alert: SweepwatchNoTelemetry
@@ -390,20 +389,23 @@ groups:
           summary: The whole fleet is quiet.
           description: No event or scan has arrived for 5 days, or ever. Unless everyone is away, none can reach sweepwatch.
           runbook_url: '{{ or $externalLabels.sweepwatch_url "http://127.0.0.1:9478" }}/runbooks/SweepwatchNoTelemetry'
-      # Nor does this. The tenth is of those that ever reported. The hold outlasts a restart, and a share that hovers.
+      # Nor does this. One lost machine is enough. So are many that have only gone quiet: 5, and a tenth of those in
+      # their group that ever reported. It keeps firing through a restart, and while that share hovers.
       - alert: SweepwatchLostContact
         expr: |
           max by (group, reason) (sweepwatch_lost_contact_installations{source="server"}) > 0
           and on (group)
-            10 * sum by (group) (max by (group, reason) (sweepwatch_lost_contact_installations{source="server"}))
-            >= sum by (group) (max by (group, status) (sweepwatch_installations{source="server"}))
-              - max by (group) (sweepwatch_unverified_installations{source="server", reason="never_seen"})
+            sum by (group) (max by (group, reason) (sweepwatch_lost_contact_installations{source="server"}))
+            >= clamp_min(
+              (sum by (group) (max by (group, status) (sweepwatch_installations{source="server"}))
+                - max by (group) (sweepwatch_unverified_installations{source="server", reason="never_seen"})) / 10, 5)
+          or max by (group, reason) (sweepwatch_lost_installations{source="server"}) > 0
         for: 1h
         keep_firing_for: 1d
         labels: {severity: warning, cause: silence}
         annotations:
-          summary: A tenth or more of a group has lost contact.
-          description: "{{ $value }} installation(s) in group {{ $labels.group }} have gone quiet ({{ $labels.reason }}). Unless they are away, they may have lost their profile."
+          summary: Machines have lost contact.
+          description: "{{ $value }} machine(s) in group {{ $labels.group }} have gone quiet ({{ $labels.reason }}). Unless they are away, they may have lost their profile."
           runbook_url: '{{ or $externalLabels.sweepwatch_url "http://127.0.0.1:9478" }}/runbooks/SweepwatchLostContact'
           machines_url: '{{ or $externalLabels.sweepwatch_url "http://127.0.0.1:9478" }}/?reason={{ $labels.reason }}&group={{ $labels.group | urlquery }}'
       # Once it fires, only a sweep ends it. A weekend does not.
@@ -416,7 +418,7 @@ groups:
         labels: {severity: warning, cause: silence}
         annotations:
           summary: The fleet is active, but sends no sweeps.
-          description: Ten or more installations were in use in one day, and no sweep has arrived since it began.
+          description: Ten or more machines were in use in one day, and no sweep has arrived since it began.
           runbook_url: '{{ or $externalLabels.sweepwatch_url "http://127.0.0.1:9478" }}/runbooks/SweepwatchNoSweeps'
       # The offset gives a laptop that has just woken time to scan, and the hold outlasts a night.
       - alert: SweepwatchScanTextfileStale

@@ -118,11 +118,49 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, cause: silence, group: lab, reason: not_reporting}
             exp_annotations:
-              summary: A tenth or more of a group has lost contact.
-              description: 20 installation(s) in group lab have gone quiet (not_reporting). Unless they are away, they may have lost their profile.
+              summary: Machines have lost contact.
+              description: 20 machine(s) in group lab have gone quiet (not_reporting). Unless they are away, they may have lost their profile.
               runbook_url: http://127.0.0.1:9478/runbooks/SweepwatchLostContact
               machines_url: http://127.0.0.1:9478/?reason=not_reporting&group=lab
       - {alertname: SweepwatchLostContact, eval_time: 45h, exp_alerts: []}
+
+  - name: one machine of 60 is lost after 21 days, and one of 3 is back from two weeks' holiday
+    interval: 1h
+    input_series:
+      - series: 'sweepwatch_installations{instance="a", source="server", group="lab", status="passing"}'
+        values: 60x167 59x362
+      - series: 'sweepwatch_installations{instance="a", source="server", group="lab", status="idle"}'
+        values: 0x167 1x362
+      - series: 'sweepwatch_unverified_installations{instance="a", source="server", group="lab", reason="never_seen"}'
+        values: 0x530
+      - series: 'sweepwatch_lost_contact_installations{instance="a", source="server", group="lab", reason="not_heard"}'
+        values: 0x167 1x362
+      - series: 'sweepwatch_lost_installations{instance="a", source="server", group="lab", reason="not_heard"}'
+        values: 0x503 1x26
+      - series: 'sweepwatch_lost_installations{instance="b", source="server", group="lab", reason="not_heard"}'
+        values: 0x503 1x26
+      - series: 'sweepwatch_installations{instance="a", source="server", group="legal", status="passing"}'
+        values: 3x167 2x167 3x194
+      - series: 'sweepwatch_installations{instance="a", source="server", group="legal", status="idle"}'
+        values: 0x167 1x167 0x194
+      - series: 'sweepwatch_unverified_installations{instance="a", source="server", group="legal", reason="never_seen"}'
+        values: 0x530
+      - series: 'sweepwatch_lost_contact_installations{instance="a", source="server", group="legal", reason="not_heard"}'
+        values: 0x167 1x167 0x194
+    promql_expr_test:
+      - eval_time: 21d
+        expr: count_over_time(ALERTS{alertname="SweepwatchLostContact", alertstate="firing"}[22d])
+        exp_samples: []
+    alert_rule_test:
+      - alertname: SweepwatchLostContact
+        eval_time: 21d1h
+        exp_alerts:
+          - exp_labels: {severity: warning, cause: silence, group: lab, reason: not_heard}
+            exp_annotations:
+              summary: Machines have lost contact.
+              description: 1 machine(s) in group lab have gone quiet (not_heard). Unless they are away, they may have lost their profile.
+              runbook_url: http://127.0.0.1:9478/runbooks/SweepwatchLostContact
+              machines_url: http://127.0.0.1:9478/?reason=not_heard&group=lab
 
   - name: the two reasons add up to a tenth, and a share that hovers there notifies once
     interval: 1h

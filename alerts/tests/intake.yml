@@ -16,7 +16,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, cause: intake}
             exp_annotations:
-              summary: Senders have no valid ingest token.
+              summary: Requests have no valid ingest token.
               description: About 16 requests were refused in the past hour, and their events are lost.
               runbook_url: http://127.0.0.1:9478/runbooks/SweepwatchRequestsUnauthenticated
       - {alertname: SweepwatchRequestsRefused, eval_time: 85m, exp_alerts: []}
@@ -69,7 +69,7 @@ tests:
           - exp_labels: {severity: warning, cause: intake}
             exp_annotations:
               summary: Records arrive without a user.id.
-              description: About 60 were dropped in the past hour, since they name no installation.
+              description: About 60 were dropped in the past hour, since they name no machine.
               runbook_url: http://127.0.0.1:9478/runbooks/SweepwatchRecordsUnattributed
 
   - name: ten are active and none sweeps; a quiet spell does not end it, and a sweep does
@@ -91,7 +91,7 @@ tests:
           - exp_labels: {severity: warning, cause: silence}
             exp_annotations:
               summary: The fleet is active, but sends no sweeps.
-              description: Ten or more installations were in use in one day, and no sweep has arrived since it began.
+              description: Ten or more machines were in use in one day, and no sweep has arrived since it began.
               runbook_url: http://127.0.0.1:9478/runbooks/SweepwatchNoSweeps
       - alertname: SweepwatchNoSweeps
         eval_time: 279m
@@ -99,7 +99,7 @@ tests:
           - exp_labels: {severity: warning, cause: silence}
             exp_annotations:
               summary: The fleet is active, but sends no sweeps.
-              description: Ten or more installations were in use in one day, and no sweep has arrived since it began.
+              description: Ten or more machines were in use in one day, and no sweep has arrived since it began.
               runbook_url: http://127.0.0.1:9478/runbooks/SweepwatchNoSweeps
       - {alertname: SweepwatchNoSweeps, eval_time: 280m, exp_alerts: []}
 

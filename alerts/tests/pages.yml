@@ -25,7 +25,7 @@ tests:
           - exp_labels: {severity: critical, cause: period, group: lab}
             exp_annotations:
               summary: One fault has hit a large share of a group.
-              description: 15 installation(s) in group lab have the same fault. Look for a change of profile or release.
+              description: 15 machine(s) in group lab have the same fault. Look for a change of profile or release.
               runbook_url: http://127.0.0.1:9478/runbooks/SweepwatchWidespreadFault
               machines_url: http://127.0.0.1:9478/?status=failing&group=lab
 
@@ -88,6 +88,21 @@ tests:
           - exp_labels: {severity: critical, cause: hold, rule: early_deletion}
             exp_annotations:
               summary: Machines under a legal hold have a finding.
-              description: 2 held installation(s) have the finding early_deletion. Only a reader of holds can see which.
+              description: 2 held machine(s) have the finding early_deletion. Only a reader of holds can see which.
               runbook_url: http://127.0.0.1:9478/runbooks/SweepwatchHoldFinding
               machines_url: http://127.0.0.1:9478/?rule=early_deletion
+
+  - name: a held machine loses contact
+    interval: 1m
+    input_series:
+      - {series: 'sweepwatch_hold_findings{instance="a", source="server", rule="lost_contact", severity="warning"}', values: 1x9}
+    alert_rule_test:
+      - alertname: SweepwatchHoldFinding
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: warning, cause: hold, rule: lost_contact}
+            exp_annotations:
+              summary: Machines under a legal hold have a finding.
+              description: 1 held machine(s) have the finding lost_contact. Only a reader of holds can see which.
+              runbook_url: http://127.0.0.1:9478/runbooks/SweepwatchHoldFinding
+              machines_url: http://127.0.0.1:9478/?reason=lost_contact

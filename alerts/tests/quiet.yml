@@ -22,12 +22,12 @@ tests:
         expr: sum by (alertname) (count_over_time(ALERTS{alertstate="firing", severity!="none"}[3d]))
         exp_samples:
           - {labels: '{alertname="SweepwatchDown"}', value: 718}
-          - {labels: '{alertname="SweepwatchSweepSilent"}', value: 773}
+          - {labels: '{alertname="SweepwatchSweepSilent"}', value: 779}
       - eval_time: 54h
         expr: count by (alertname) (ALERTS{alertstate="firing", severity!="none"})
         exp_samples: []
 
-  - name: mending a machine that went from warning to critical leaves no alert behind
+  - name: fixing a machine that went from warning to critical leaves no alert behind
     interval: 4m
     input_series:
       - series: 'sweepwatch_findings{instance="a", source="server", group="lab", rule="sweep_skipped", reason="other", severity="warning"}'
@@ -119,6 +119,6 @@ tests:
           - exp_labels: {severity: critical, cause: period, group: R&D <east>, rule: default_period}
             exp_annotations:
               summary: Sweeps use Claude Code's default period.
-              description: 5000 installation(s) in group R&D <east> found no valid cleanupPeriodDays, and keep 30 days.
+              description: 5000 machine(s) in group R&D <east> found no valid cleanupPeriodDays, and keep 30 days.
               runbook_url: https://sweepwatch.example/runbooks/SweepwatchDefaultPeriod
               machines_url: https://sweepwatch.example/?rule=default_period&reason=&group=R%26D+%3Ceast%3E

@@ -67,7 +67,7 @@ tests:
           - exp_labels: {severity: critical, cause: server}
             exp_annotations:
               summary: sweepwatch has stopped judging the fleet.
-              description: No replica takes work from the queue, so new faults go unseen and mended ones stay open.
+              description: No replica takes work from the queue, so new faults go unseen and fixed ones stay open.
               runbook_url: http://127.0.0.1:9478/runbooks/SweepwatchEvaluationStalled
 
   - name: the fleet's gauges never appear
@@ -83,7 +83,7 @@ tests:
           - exp_labels: {severity: critical, cause: server}
             exp_annotations:
               summary: sweepwatch has stopped judging the fleet.
-              description: No replica takes work from the queue, so new faults go unseen and mended ones stay open.
+              description: No replica takes work from the queue, so new faults go unseen and fixed ones stay open.
               runbook_url: http://127.0.0.1:9478/runbooks/SweepwatchEvaluationStalled
 
   - name: one replica of two is down from 10m
@@ -106,7 +106,7 @@ tests:
           - exp_labels: {severity: warning, cause: server, instance: b}
             exp_annotations:
               summary: One replica of sweepwatch is down or stalled.
-              description: b is not judging installations. Another replica is.
+              description: b is not judging machines. Another replica is.
               runbook_url: http://127.0.0.1:9478/runbooks/SweepwatchReplicaUnhealthy
       - {alertname: SweepwatchDown, eval_time: 25m, exp_alerts: []}
       - {alertname: SweepwatchEvaluationStalled, eval_time: 25m, exp_alerts: []}
@@ -219,22 +219,16 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, cause: server}
             exp_annotations:
-              summary: The inventory lost most of its rows.
+              summary: The inventory came back short.
               description: It has 0 row(s) left. Machines without one may have left their group, or missed a hold.
               runbook_url: http://127.0.0.1:9478/runbooks/SweepwatchInventoryShrunk
       - {alertname: SweepwatchInventoryShrunk, eval_time: 20m, exp_alerts: []}
 
-  - name: three installations in two groups make a rule raise
+  - name: three machines make a rule raise, and a hold hides them from the other gauges
     interval: 1m
     input_series:
-      - series: 'sweepwatch_unverified_installations{instance="a", source="server", group="lab", reason="internal_error"}'
-        values: 0x9 2x20
-      - series: 'sweepwatch_unverified_installations{instance="b", source="server", group="lab", reason="internal_error"}'
-        values: 0x9 2x20
-      - series: 'sweepwatch_unverified_installations{instance="a", source="server", group="sales", reason="internal_error"}'
-        values: 0x9 1x20
-      - series: 'sweepwatch_unverified_installations{instance="a", source="server", group="sales", reason="never_seen"}'
-        values: 7x30
+      - {series: 'sweepwatch_unjudged_installations{instance="a", source="server"}', values: 0x9 3x20}
+      - {series: 'sweepwatch_unjudged_installations{instance="b", source="server"}', values: 0x9 3x20}
     alert_rule_test:
       - {alertname: SweepwatchInternalError, eval_time: 24m, exp_alerts: []}
       - alertname: SweepwatchInternalError
@@ -242,8 +236,8 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, cause: server}
             exp_annotations:
-              summary: sweepwatch can't judge some installations.
-              description: 3 installation(s) raise an error in sweepwatch, so their faults would go unseen.
+              summary: sweepwatch can't judge some machines.
+              description: 3 machine(s) raise an error in sweepwatch, so their faults would go unseen.
               runbook_url: http://127.0.0.1:9478/runbooks/SweepwatchInternalError
               machines_url: http://127.0.0.1:9478/?reason=internal_error
 
@@ -283,7 +277,7 @@ tests:
           - exp_labels: {severity: warning, cause: server}
             exp_annotations:
               summary: sweepwatch judges more slowly than evidence arrives.
-              description: 5000 installations wait to be judged, no fewer than an hour ago.
+              description: 5000 machines wait to be judged, no fewer than an hour ago.
               runbook_url: http://127.0.0.1:9478/runbooks/SweepwatchJudgeBehind
 
   - name: after an upgrade, the first judging pages only once it stops making progress, at 60m

@@ -43,6 +43,7 @@ def alertmanager(tmp_path):
         (alert("WidespreadFault", cause="period"), "pager"),
         (alert("EarlyDeletion", rule="early_deletion", severity="critical"), "pager"),
         (alert("Finding", rule="lost_transcripts", cause="lost_transcripts", severity="critical"), "pager"),
+        (alert("HoldFinding", rule="lost_history", severity="critical"), "pager"),
         (alert("Finding", rule="at_risk", cause="at_risk", severity="critical"), "pager"),
         (alert("Finding", rule="at_risk", cause="at_risk", severity="warning"), "tickets"),
         (alert("HoldFinding", rule="early_deletion", severity="critical"), "pager"),

@@ -1,5 +1,6 @@
 """Alerts on the fleet as a whole, from a real server's metrics. alerts/tests covers how long each waits."""
 
+import sqlite3
 import time
 from contextlib import closing
 from datetime import UTC, datetime
@@ -7,11 +8,11 @@ from datetime import UTC, datetime
 import pytest
 
 from sweepwatch.times import DAY
-from tests.dashboards.boards import filled, panel
+from tests.dashboards.boards import Grafana
 from tests.lab.monitoring import Monitoring
 from tests.lab.otlp import Laptop
 from tests.lab.programs import eventually
-from tests.lab.server import fetch
+from tests.lab.server import Server, fetch, sweepwatch
 from tests.lab.webhook import Hook
 
 pytestmark = pytest.mark.slow
@@ -38,7 +39,7 @@ def inventory(folder, count):
     return f"policy: {{period_days: 14}}\ninventory: {folder}/machines.csv"
 
 
-def test_a_profile_withdrawn_from_a_tenth_is_a_warning_that_lists_the_machines(serve, watch, tmp_path):
+def test_a_profile_withdrawn_from_two_machines_is_a_warning_that_lists_the_machines(serve, watch, tmp_path):
     server, long_ago = serve(inventory(tmp_path, 30)), time.time() - 9 * DAY
     server.send(*(Laptop(f"u{n}", f"mac-{n}").sweep(long_ago if n < 2 else None) for n in range(20)))
     prometheus = watch(server)
@@ -47,10 +48,10 @@ def test_a_profile_withdrawn_from_a_tenth_is_a_warning_that_lists_the_machines(s
     listed = fetch(alert["annotations"]["machines_url"]).body.decode()
     assert sorted(it["host"] for it in server.installations() if it["id"] in listed) == ["mac-0", "mac-1"]
     assert fetch(alert["annotations"]["runbook_url"]).status == 200
-    assert prometheus.query(filled(panel("fleet", "Lost contact")["targets"][0]["expr"])) == [({}, 2)]
+    assert Grafana(prometheus).figures("fleet", "Lost contact") == {"quiet": 2, "with a ticket": 2}
 
 
-def test_a_cut_off_export_on_one_replica_is_noticed_until_it_is_mended(serve, watch, tmp_path):
+def test_a_cut_off_export_on_one_replica_is_noticed_until_it_is_fixed(serve, watch, tmp_path):
     first = serve(inventory(tmp_path, 30))
     prometheus = watch(first, serve(inventory(tmp_path, 30), db=first.db))
     eventually(lambda: len(prometheus.query("sweepwatch_inventory_rows == 30")) == 2)
@@ -79,6 +80,28 @@ def test_a_webhook_that_fails_is_named_by_its_position(serve, watch):
         server.send(Laptop(host="mac-1").skip())
         prometheus = watch(server)
         [alert] = eventually(lambda: raised(prometheus, "WebhookFailing"))
-        charted = prometheus.query(panel("health", "Webhooks failing")["targets"][0]["expr"])
+        assert Grafana(prometheus).headline("health") == {"A webhook fails": "orange"}
     assert alert["labels"]["webhook"] == "2"
-    assert {labels["webhook"]: value for labels, value in charted} == {"1": 0, "2": 1}
+
+
+def test_a_machine_that_cannot_be_judged_raises_an_alert_while_a_hold_hides_it(watch, tmp_path, request):
+    server = Server(tmp_path, "holds: [{name: case-9, match: {host.name: another-mac}, min_period_days: 1825}]")
+    request.addfinalizer(server.start().stop)  # `serve` allows no traceback in the log
+    server.send(Laptop(host="mac-1").sweep(time.time() - 60))
+    with closing(sqlite3.connect(server.settle().db, timeout=60)) as store, store:
+        store.execute("UPDATE facts SET body = '{'")
+    sweepwatch("rejudge", "--db", server.db)
+    prometheus = watch(server)
+    [alert] = eventually(lambda: raised(prometheus, "InternalError"))
+    assert (float(alert["value"]), server.metric("installations")) == (1, 0)
+    assert Grafana(prometheus).headline("fleet") == {"sweepwatch can't judge some machines": "orange"}
+
+
+def test_a_held_machine_that_is_lost_raises_the_holds_alert(serve, watch):
+    server = serve("holds: [{name: case-9, match: {host.name: rin-mac}, min_period_days: 1825}]")
+    server.send(Laptop(host="rin-mac").sweep(time.time() - 22 * DAY, period_days=1825))
+    prometheus = watch(server)
+    [alert] = eventually(lambda: raised(prometheus, "HoldFinding"))
+    assert (alert["labels"]["rule"], alert["labels"]["severity"]) == ("lost_contact", "warning")
+    assert server.metric("lost_installations") == 0
+    assert server.installations()[0]["id"].encode() in fetch(alert["annotations"]["machines_url"]).body

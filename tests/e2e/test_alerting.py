@@ -6,8 +6,9 @@ import pytest
 
 from sweepwatch.simulation import Fleet
 from sweepwatch.simulation.deliver import deliver
+from sweepwatch.times import DAY, MINUTE
 from tests.lab.monitoring import Monitoring
-from tests.lab.otlp import Laptop
+from tests.lab.otlp import Laptop, together
 from tests.lab.programs import eventually
 from tests.lab.realclient import Machine
 from tests.lab.server import fetch
@@ -34,7 +35,7 @@ def alerts_sent(alertmanager, receiver):
     return [alert["labels"] for message in alertmanager.sent_to(receiver) for alert in message["alerts"]]
 
 
-def test_one_machines_broken_settings_open_a_ticket_and_mending_them_resolves_it(serve, monitoring, tmp_path):
+def test_one_machines_broken_settings_open_a_ticket_and_fixing_them_resolves_it(serve, monitoring, tmp_path):
     machine, server = Machine(tmp_path / "laptop"), serve("policy: {period_days: 14}")
     alertmanager = monitoring.alertmanager()
     monitoring.prometheus({"any-name": [server.read_url]}, alertmanager, {"sweepwatch_url": server.read_url})
@@ -44,7 +45,7 @@ def test_one_machines_broken_settings_open_a_ticket_and_mending_them_resolves_it
     [alert] = eventually(lambda: alertmanager.sent_to("tickets"))[0]["alerts"]
     expected = {"alertname": "SweepwatchSweepSkipped", "reason": "settings_unknowable", "severity": "critical"}
     assert alert["labels"].items() >= expected.items()
-    assert alert["annotations"]["description"].startswith("1 installation(s) in group default")
+    assert alert["annotations"]["description"].startswith("1 machine(s) in group default")
     assert b"trailing comma" in fetch(alert["annotations"]["runbook_url"]).body
     assert server.installations()[0]["id"].encode() in fetch(alert["annotations"]["machines_url"]).body
 
@@ -103,7 +104,7 @@ def test_a_bad_profile_on_a_fifth_of_a_group_pages_once(serve, monitoring):
 
     lose_the_period(laptops[15:20])
     active_alerts = f"{alertmanager.url}/api/v2/alerts"
-    eventually(lambda: b"20 installation(s) in group default have the same" in fetch(active_alerts).body)
+    eventually(lambda: b"20 machine(s) in group default have the same" in fetch(active_alerts).body)
     time.sleep(5)  # over two of Alertmanager's intervals, in which a second page would come
     assert pages(alertmanager) == [("firing", "period")]
 
@@ -121,3 +122,37 @@ def test_placing_a_hold_opens_a_ticket_and_a_loss_under_it_pages_and_neither_nam
     [labels] = eventually(lambda: alerts_sent(alertmanager, "pager"))
     assert (labels["alertname"], labels["rule"]) == ("SweepwatchHoldFinding", "early_deletion")
     assert [secret for secret in ("rin-mac", "case-9") if secret in str(alertmanager.notifications)] == []
+
+
+def test_one_lost_machine_of_60_is_a_ticket_and_a_two_week_holiday_is_nothing(serve, monitoring):
+    server = serve("policy: {period_days: 14}\ngroups: [{name: legal, match: {team: legal}}]")
+    alertmanager, now = monitoring.alertmanager(), time.time()
+    server.send(together(*(Laptop(f"u{number}", f"mac-{number}").sweep() for number in range(57))))
+    server.send(Laptop("away", "away").sweep(now - 16 * DAY))
+    server.send(Laptop("counsel", "counsel", team="legal").sweep(now - 16 * DAY))  # the whole of a small group
+    jobs, links = {"sweepwatch": [server.settle().read_url]}, {"sweepwatch_url": server.read_url}
+    prometheus = monitoring.prometheus(jobs, alertmanager, links, every_finding=True)
+    a_while_later = prometheus.when("count_over_time(sweepwatch_lost_contact_installations[1m]) > 5 and on () ALERTS")
+    assert a_while_later.query("sum(sweepwatch_lost_contact_installations)") == [({}, 2)]
+    assert a_while_later.query('ALERTS{cause="silence"}') == []
+
+    server.send(Laptop("lost", "lost").sweep(now - 22 * DAY))
+    [alert] = eventually(lambda: alertmanager.sent_to("tickets"))[0]["alerts"]
+    assert (alert["labels"]["alertname"], alert["labels"]["group"]) == ("SweepwatchLostContact", "default")
+    assert alert["annotations"]["description"].startswith("1 machine(s)")
+    assert server.installations(host="lost")[0]["id"].encode() in fetch(alert["annotations"]["machines_url"]).body
+    assert b"lost_after_days" in fetch(alert["annotations"]["runbook_url"]).body
+    assert pages(alertmanager) == []
+
+
+def test_a_machine_is_in_no_alert_while_its_session_may_still_sweep(serve, monitoring):
+    server, now = serve("policy: {period_days: 14}"), time.time()
+    for name, minutes in (("waiting", 20), ("silent", 26)):
+        laptop, started = Laptop(name, name), now - minutes * MINUTE
+        server.send(*(laptop.prompt(started - days * DAY) for days in (2, 1, 0)))
+    assert len(server.settle().installations(rule="sweep_silent")) == 2
+    alertmanager = monitoring.alertmanager()
+    monitoring.prometheus({"sweepwatch": [server.read_url]}, alertmanager)
+    [alert] = eventually(lambda: alertmanager.sent_to("tickets"))[0]["alerts"]
+    assert alert["labels"]["alertname"] == "SweepwatchSweepSilent"
+    assert alert["annotations"]["description"].startswith("1 machine(s)")
