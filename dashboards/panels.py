@@ -1,25 +1,53 @@
 """The few kinds of panel in use, and the colours that they share."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeVar
+from string import ascii_uppercase
+from typing import Any, NamedTuple, TypeVar
 
 from grafana_foundation_sdk.builders import bargauge, common, dashboard, prometheus, stat, statetimeline, timeseries
 from grafana_foundation_sdk.builders import table as table_panel
+from grafana_foundation_sdk.cog.builder import Builder
 from grafana_foundation_sdk.models import common as options
 from grafana_foundation_sdk.models import dashboard as model
 from grafana_foundation_sdk.models.prometheus import PromQueryFormat, QueryEditorMode
 
+from dashboards.links import Link
+from dashboards.queries import first_of, labelled
+
 SOURCE = options.DataSourceRef(type_val="prometheus", uid="${datasource}")
 
-# Green is only for what evidence has shown to be right. Grey is "not known", and PLAIN passes no judgement.
+# Of the present, only a headline is ever green, since it alone weighs whether the figures can be trusted.
+# Grey is "not known", and PLAIN passes no judgement.
 GOOD, WARN, BAD, UNKNOWN, PLAIN = "green", "orange", "red", "#8e8e8e", "text"
 STATUS_COLOURS = {"passing": GOOD, "idle": "blue", "unverified": "yellow", "waived": "purple", "failing": BAD}
 SEVERITY_COLOURS = {"info": STATUS_COLOURS["idle"], "warning": WARN, "critical": BAD}
+NEUTRAL = "#5f9ea0"  # for a line or bar that passes no judgement
+COLUMN_WIDTHS = {"severity": 90, "rule": 140, "group": 110, "installation": 150}
+NOT_KNOWN = "Not known"
 DAYS = "suffix:days"  # Grafana puts the space before it
 
 Steps = Mapping[float, str]  # from each value upwards, a colour
 Words = Mapping[str, tuple[str, str]]  # a value -> its text and colour
 Panel = TypeVar("Panel", stat.Panel, timeseries.Panel, bargauge.Panel, table_panel.Panel, statetimeline.Panel)
+
+
+class State(NamedTuple):
+    """What a headline says while the query `when` has a result."""
+
+    words: str
+    colour: str
+    when: str
+    link: Link | None = None
+
+
+class Figure(NamedTuple):
+    """One number in a tile."""
+
+    name: str
+    query: str
+    steps: Steps
+    link: Link | None = None
+    unit: str = "locale"
 
 
 def board(name: str, title: str, description: str, since: str) -> dashboard.Dashboard:
@@ -34,16 +62,27 @@ def board(name: str, title: str, description: str, since: str) -> dashboard.Dash
         .tooltip(model.DashboardCursorSync.CROSSHAIR)
         .link(others.keep_time(True).include_vars(True))
         .with_variable(dashboard.DatasourceVariable("datasource").label("Data source").type("prometheus"))
+        .with_variable(text_box("sweepwatch_url", "sweepwatch's address", "http://127.0.0.1:9478"))
     )
 
 
-def variable(name: str, query: str, regex: str) -> dashboard.QueryVariable:
+def text_box(name: str, label: str, default: str) -> dashboard.TextBoxVariable:
+    current = model.VariableOption(text=default, value=default)
+    return dashboard.TextBoxVariable(name).label(label).default_value(default).current(current)
+
+
+def choice(name: str, metric: str) -> dashboard.QueryVariable:
+    """Offer the values of the metric's label `name`, all of which are chosen at first."""
     return (
         dashboard.QueryVariable(name)
         .label(name.capitalize())
         .datasource(SOURCE)
-        .query(query)
-        .regex(regex)
+        .query(f"label_values(sweepwatch_{metric}, {name})")
+        .regex("/^[^`]*$/")
+        .multi(True)
+        .include_all(True)
+        .all_value(".*")
+        .current(model.VariableOption(text="All", value="$__all"))
         .allow_custom_value(False)
         .refresh(model.VariableRefresh.ON_TIME_RANGE_CHANGED)
         .sort(model.VariableSort.ALPHABETICAL_ASC)
@@ -55,51 +94,97 @@ def codes(colours: Mapping[str, str]) -> Words:
     return {str(code): word for code, word in enumerate(colours.items(), 1)}
 
 
-def number(
-    title: str,
-    about: str,
-    query: str,
-    steps: Steps,
-    *,
-    unit: str = "locale",
-    words: Words | None = None,
-    name: str = "",
-    width: int = 4,
-    height: int = 4,
-) -> stat.Panel:
-    """Show the present value, or the legend `name` in its place.
+def worst(*states: State) -> str:
+    """Return a query for the first of the states that holds, with its words as the label `state`."""
+    return first_of(*(labelled(f"group({state.when})", "state", state.words) for state in states))
 
-    The query is an instant one, since a range would show an old value as current.
-    """
+
+def headline(about: str, query: str, states: Sequence[State]) -> stat.Panel:
+    """Say in words, on its colour, each of the `states` that the query gives. See `worst`."""
+    panel = (
+        _stat("", about, 24, 2)
+        .with_target(_query(query, "{{state}}").instant())
+        .color_mode(options.BigValueColorMode.BACKGROUND_SOLID)
+        .text_mode(options.BigValueTextMode.NAME)
+        .text(common.VizTextDisplayOptions().value_size(24))
+    )
+    for state in states:
+        shown = f"{state.words} \N{RIGHTWARDS ARROW} {state.link.title}" if state.link else state.words
+        settings = {"color": _fixed(state.colour), "links": _links(state.link), "displayName": shown}
+        panel.with_override(*_override(state.words, settings))
+    return panel
+
+
+def tile(title: str, about: str, *figures: Figure, width: int, height: int = 3) -> stat.Panel:
+    """Show a few numbers side by side, each under its name."""
+    panel = (
+        _stat(title, about, width, height)
+        .text_mode(options.BigValueTextMode.VALUE_AND_NAME)
+        .text(common.VizTextDisplayOptions().title_size(13).value_size(28))
+        .wide_layout(False)
+        .decimals(0)
+    )
+    for letter, figure in zip(ascii_uppercase, figures, strict=False):
+        settings = {"thresholds": _thresholds(figure.steps).build(), "links": _links(figure.link), "unit": figure.unit}
+        panel.with_target(_query(figure.query, figure.name).ref_id(letter).instant())
+        panel.with_override(*_override(figure.name, settings))
+    return panel
+
+
+def tally(title: str, about: str, figure: Figure, *, width: int, height: int) -> stat.Panel:
+    """List a few series, closer together than bars can be. The figure's name is the label that names them."""
     return (
-        _panel(stat.Panel(), title, about, width, height)
-        .with_target(_query(query, name or title).instant())
-        .unit(unit)
-        .no_value("No data")
-        .reduce_options(_last())
-        .graph_mode(options.BigValueGraphMode.NONE)
-        .color_mode(options.BigValueColorMode.VALUE)
-        .text_mode(options.BigValueTextMode.NAME if name else options.BigValueTextMode.VALUE)
-        .color_scheme(dashboard.FieldColor().mode(model.FieldColorModeId.THRESHOLDS))
-        .thresholds(_thresholds(steps))
-        .mappings([_mapping(words)] if words else [])
+        _stat(title, about, width, height)
+        .with_target(_query(figure.query, "{{" + figure.name + "}}").instant())
+        .orientation(options.VizOrientation.HORIZONTAL)
+        .justify_mode(options.BigValueJustifyMode.AUTO)
+        .text_mode(options.BigValueTextMode.VALUE_AND_NAME)
+        .text(common.VizTextDisplayOptions().title_size(13).value_size(14))
+        .wide_layout(True)
+        .thresholds(_thresholds(figure.steps))
+        .data_links(_data_links(figure.link))
     )
 
 
-def bars(title: str, about: str, query: str, label: str, steps: Steps, *, unit: str = "locale") -> bargauge.Panel:
+def _stat(title: str, about: str, width: int, height: int) -> stat.Panel:
+    """Its queries must be instant ones, since a range would show an old value as current."""
     return (
-        _panel(bargauge.Panel(), title, about, 8, 8)
-        .with_target(_query(query, "{{" + label + "}}").instant())
-        .display_name("${__field.labels." + label + "}")  # or a lone bar would have no name
-        .unit(unit)
+        _panel(stat.Panel(), title, about, width, height)
+        .unit("locale")
+        .no_value(NOT_KNOWN)
+        .reduce_options(_last())
+        .orientation(options.VizOrientation.VERTICAL)
+        .justify_mode(options.BigValueJustifyMode.CENTER)
+        .graph_mode(options.BigValueGraphMode.NONE)
+        .color_mode(options.BigValueColorMode.VALUE)
+        .color_scheme(dashboard.FieldColor().mode(model.FieldColorModeId.THRESHOLDS))
+        .thresholds(_thresholds({}))
+    )
+
+
+def bars(title: str, about: str, figure: Figure, *, width: int = 8) -> bargauge.Panel:
+    """Show a bar for each series. The figure's name is the label that names them."""
+    return (
+        _panel(bargauge.Panel(), title, about, width, 7)
+        .with_target(_query(figure.query, "{{" + figure.name + "}}").instant())
+        # A lone bar would have no name. The room for names is that of the longest, which need not be the widest.
+        .display_name("${__field.labels." + figure.name + "}    ")
+        .unit(figure.unit)
+        .decimals(0)
         .min(0)
-        .no_value("No data")
+        .no_value(NOT_KNOWN)
         .reduce_options(_last())
         .orientation(options.VizOrientation.HORIZONTAL)
         .display_mode(options.BarGaugeDisplayMode.BASIC)
+        .name_placement(options.BarGaugeNamePlacement.LEFT)
+        .sizing(options.BarGaugeSizing.MANUAL)
+        .min_viz_height(12)
+        .max_viz_height(24)
+        .text(common.VizTextDisplayOptions().title_size(12).value_size(13))  # a name's room is measured at 12
         .legend(_legend().show_legend(False))
         .color_scheme(dashboard.FieldColor().mode(model.FieldColorModeId.THRESHOLDS))
-        .thresholds(_thresholds(steps))
+        .thresholds(_thresholds(figure.steps))
+        .data_links(_data_links(figure.link))
     )
 
 
@@ -110,7 +195,7 @@ def chart(
     *,
     unit: str = "locale",
     colours: Mapping[str, str] | None = None,
-    shade: str = "",
+    shade: str = NEUTRAL,
     stacked: bool = False,
     width: int = 8,
 ) -> timeseries.Panel:
@@ -118,10 +203,11 @@ def chart(
 
     A series that `colours` does not name gets a shade of one colour, since Grafana's own palette starts with green.
     """
-    colour = dashboard.FieldColor().mode(model.FieldColorModeId.SHADES).fixed_color(shade or "#5f9ea0")
+    colour = dashboard.FieldColor().mode(model.FieldColorModeId.SHADES).fixed_color(shade)
     panel = (
-        _panel(timeseries.Panel(), title, about, width, 8)
+        _panel(timeseries.Panel(), title, about, width, 7)
         .unit(unit)
+        .no_value(NOT_KNOWN)
         .min(0)
         .color_scheme(colour)
         .legend(_legend())
@@ -132,10 +218,10 @@ def chart(
         .span_nulls(False)
         .stacking(common.StackingConfig().mode(options.StackingMode.NORMAL if stacked else options.StackingMode.NONE))
     )
-    for letter, (legend, query) in zip("ABCD", queries.items(), strict=False):
+    for letter, (legend, query) in zip(ascii_uppercase, queries.items(), strict=False):
         panel.with_target(_query(query, legend).ref_id(letter).range())
     for name, fixed in (colours or {}).items():
-        panel.with_override(*_override(name, "color", {"mode": "fixed", "fixedColor": fixed}))
+        panel.with_override(*_override(name, {"color": _fixed(fixed)}))
     return panel
 
 
@@ -155,26 +241,33 @@ def timeline(title: str, about: str, query: str, legend: str, words: Words, heig
 
 
 def table(
-    title: str, about: str, query: str, labels: Sequence[str], *, value: str = "", width: int, height: int
+    title: str, about: str, query: str, columns: Mapping[str, Link | None], *, width: int, height: int
 ) -> table_panel.Panel:
-    """Show a row for each series, and a column for each label. The values show only if `value` gives a heading."""
+    """Show a row for each series, and a column for each of its labels, whose cells may lead somewhere."""
     organize = {
-        "excludeByName": {"Time": True, "Value": not value},
-        "indexByName": {name: place for place, name in enumerate((*labels, "Value"))},
-        "renameByName": {"Value": value} if value else {},
+        "excludeByName": {"Time": True, "Value": True},
+        "indexByName": {name: place for place, name in enumerate(columns)},
     }
     severities = _mapping({severity: (severity, colour) for severity, colour in SEVERITY_COLOURS.items()})
-    return (
+    panel = (
         _panel(table_panel.Panel(), title, about, width, height)
         .with_target(_query(query, "").instant().format(PromQueryFormat.TABLE))
         .with_transformation(model.DataTransformerConfig(id_val="organize", options=organize))
         .unit("string")  # or a host named 007 would be shown as a number
-        .filterable(True)
+        .no_value(NOT_KNOWN)
+        .min_width(100)
+        .cell_height(options.TableCellHeight.SM)
         .color_scheme(dashboard.FieldColor().mode(model.FieldColorModeId.FIXED).fixed_color(PLAIN))
-        .sort_by([common.TableSortByFieldState().display_name("severity").desc(False)])
-        .mappings([severities])
-        .with_override(*_override("severity", "custom.cellOptions", {"type": "color-text"}))
+        .sort_by([common.TableSortByFieldState().display_name(name).desc(False) for name in ("severity", "machine")])
     )
+    for column, link in columns.items():
+        settings: dict[str, Any] = {"links": _links(link), "noValue": " "}  # an empty cell is not an unknown one
+        if column in COLUMN_WIDTHS:
+            settings["custom.width"] = COLUMN_WIDTHS[column]
+        if column == "severity":
+            settings |= {"mappings": [severities], "custom.cellOptions": {"type": "color-text"}}
+        panel.with_override(*_override(column, settings))
+    return panel
 
 
 def _panel(panel: Panel, title: str, about: str, width: int, height: int) -> Panel:
@@ -208,7 +301,19 @@ def _legend() -> common.VizLegendOptions:
     return legend.display_mode(options.LegendDisplayMode.LIST).placement(options.LegendPlacement.BOTTOM)
 
 
-def _override(name: str, option: str, value: Any) -> tuple[model.MatcherConfig, list[model.DynamicConfigValue]]:
-    """Set an option for one field. The published schema refuses the bare string of the usual matcher, byName."""
+def _fixed(colour: str) -> dict[str, str]:
+    return {"mode": "fixed", "fixedColor": colour}
+
+
+def _data_links(link: Link | None) -> list[Builder[model.DashboardLink]]:
+    return [dashboard.DashboardLink(link.title).url(link.url)] if link else []
+
+
+def _links(link: Link | None) -> list[dict[str, str]]:
+    return [link._asdict()] if link else []
+
+
+def _override(name: str, settings: Mapping[str, Any]) -> tuple[model.MatcherConfig, list[model.DynamicConfigValue]]:
+    """Set options for one field. The published schema refuses the bare string of the usual matcher, byName."""
     matcher = model.MatcherConfig(id_val="byNames", options={"mode": "include", "names": [name]})
-    return matcher, [model.DynamicConfigValue(id_val=option, value=value)]
+    return matcher, [model.DynamicConfigValue(id_val=option, value=value) for option, value in settings.items()]

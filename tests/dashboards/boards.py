@@ -1,57 +1,65 @@
-"""The committed dashboards, and as much of Grafana's handling of variables as their queries need."""
+"""The committed dashboards, and as much of Grafana's handling of them as their tests need."""
 
-import fcntl
 import json
-import os
 import re
-import subprocess
-import tempfile
-from pathlib import Path
+from typing import NamedTuple
 
-from tests.lab.programs import ROOT, need
+from tests.lab.monitoring import Prometheus
+from tests.lab.programs import ROOT
 
-PACKAGES = ("@grafana/data@12.3.1", "jsdom@26.1.0")  # the release that Compose ships, and a window for it
 FOLDER = ROOT / "dashboards"
 BOARDS = {path.stem: json.loads(path.read_text()) for path in sorted(FOLDER.glob("*.json"))}
 PANELS = [(name, panel) for name, board in BOARDS.items() for panel in board["panels"] if panel["type"] != "row"]
+HEADLINE = ""  # the title that it lacks
 
 
 def panel(board, title):
-    return next(it for name, it in PANELS if name == board and it["title"].startswith(title))
+    [found] = (it for name, it in PANELS if name == board and it["title"] == title)
+    return found
 
 
 def variable(board, name):
     return next(it for it in BOARDS[board]["templating"]["list"] if it["name"] == name)
 
 
-def offered(board, name, texts):
-    """The matches of a variable's regex, which is written for JavaScript."""
-    regex = variable(board, name)["regex"].strip("/").replace("(?<", "(?P<")
-    return [match for text in texts if (match := re.search(regex, text))]
+def settings(it, name):
+    """The options of a panel's field of that name."""
+    found = dict(it["fieldConfig"]["defaults"])
+    for override in it["fieldConfig"].get("overrides", ()):
+        if name in override["matcher"]["options"]["names"]:
+            found |= {option["id"]: option["value"] for option in override["properties"]}
+    return found
 
 
 def filled(query, **chosen):
     def as_regex(match):
         if match[1] not in chosen:
-            return variable("fleet", match[1])["allValue"]
+            return "" if match[1] == "installation" else variable("fleet", match[1])["allValue"]
         return re.sub(r"[\\^$*+?.()|[\]{}/]", r"\\\g<0>", chosen[match[1]])
 
-    query = query.replace("$__rate_interval", "1m").replace("${__range_s}", "3600")
-    return re.sub(r"\$\{(\w+):regex\}", as_regex, query)
+    return re.sub(r"\$\{(\w+):regex\}", as_regex, query.replace("$__rate_interval", "1m"))
 
 
-def displayed(panel, result):
-    """The rows that Grafana's own library makes of pairs of labels and a value."""
-    prefix = Path(tempfile.gettempdir()) / "sweepwatch-lab-grafana" / "+".join(PACKAGES).replace("/", "-")
-    prefix.mkdir(parents=True, exist_ok=True)
-    with (prefix / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (prefix / "installed").exists():
-            install = [need("npm", "apt-get install npm"), "install", "--ignore-scripts", "--prefix", prefix]
-            subprocess.run([*install, *PACKAGES], check=True, capture_output=True)
-            (prefix / "installed").touch()
-    command = [need("node", "apt-get install npm"), Path(__file__).with_name("display.cjs")]
-    given, env = json.dumps({"panel": panel, "result": result}), {**os.environ, "NODE_PATH": f"{prefix}/node_modules"}
-    return json.loads(
-        subprocess.run(command, input=given, env=env, stdout=subprocess.PIPE, text=True, check=True).stdout
-    )
+class Grafana(NamedTuple):
+    """What the panels say. Keyword arguments choose the dashboard's variables."""
+
+    prometheus: Prometheus
+
+    def figures(self, board, title, **chosen):
+        """Each value of a panel, by its legend."""
+        found = {}
+        for target in panel(board, title)["targets"]:
+            for labels, value in self.prometheus.query(filled(target["expr"], **chosen)):
+                name = re.sub(r"\{\{(\w+)\}\}", lambda match, labels=labels: labels[match[1]], target["legendFormat"])
+                assert name not in found
+                found[name] = value
+        return found
+
+    def headline(self, board, **chosen):
+        """The colour of each thing that it says."""
+        it = panel(board, HEADLINE)
+        return {words: settings(it, words)["color"]["fixedColor"] for words in self.figures(board, HEADLINE, **chosen)}
+
+    def rows(self, board, title, *columns, **chosen):
+        found = self.prometheus.query(filled(panel(board, title)["targets"][0]["expr"], **chosen))
+        return sorted((tuple(labels.get(column) for column in columns) for labels, _ in found), key=str)
