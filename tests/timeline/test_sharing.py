@@ -68,8 +68,8 @@ def test_nodes_stay_united_when_evidence_without_a_name_comes_to_stand_alone(sto
 def test_evidence_from_a_past_hold_stays_hidden_when_its_node_becomes_part_of_another(store):
     holds = f"{FOURTEEN}\nholds: [{{name: case-9, match: {{host.name: node-2}}, min_period_days: 1825}}]"
     fleet = Fleet(store, holds).send(scan(node(1), 0, -1), node(2).sweep(time(1), period_days=1825))
-    fleet.load(2, FOURTEEN)
-    fleet.send(node(2).sweep(time(3)), node(2).sweep(time(4)), scan(node(1), 4.5, 4))
+    fleet.load(2, holds.replace("1825", "1825, released: settled"))
+    fleet.send(node(2).sweep(time(3)), node(2).sweep(time(4)), scan(node(1), 4.5, 4), node(2).sweep(time(4.8)))
     (id,) = fleet.verdicts(5)
     with store.reading() as connection:
         scope = Scope(connection, sees_holds=False)
@@ -77,8 +77,8 @@ def test_evidence_from_a_past_hold_stays_hidden_when_its_node_becomes_part_of_an
     assert {fact.period_days for fact in shown if isinstance(fact, Sweep)} == {14}
 
 
-def test_an_exception_by_number_covers_a_name_that_may_be_the_same_machines(store):
+def test_proof_that_a_held_name_shares_an_excepted_machines_directory_releases_nothing(store):
     terms = f"match: {{user.id: u1}}, except: {{host.id: '{1:032x}'}}, min_period_days: 1825"
     fleet = Fleet(store, f"{FOURTEEN}\nholds: [{{name: case-9, {terms}}}]")
     fleet.send(scan(node(1), 0, -1), Laptop(host="cafe").sweep(time(1)), scan(node(1), 1.5, 1))
-    assert [home.holds for home in fleet.verdicts(2).values()] == [()]
+    assert [home.holds for home in fleet.verdicts(2).values()] == [("case-9",)]

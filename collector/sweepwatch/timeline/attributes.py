@@ -35,7 +35,7 @@ class SentAttributes:
         for name, value in span.values.items():
             spans = self._spans.get(name, [])
             was_missed = self._missed.pop(name, None)
-            repeats_the_value = len(spans) == 1 and spans[0].values[name] == value
+            repeats_the_value = spans and all(earlier.values[name] == value for earlier in spans)
             if was_missed or not repeats_the_value:
                 self.changes += 1
             outer = [earlier for earlier in spans if earlier.last > span.last]

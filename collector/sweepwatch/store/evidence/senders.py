@@ -1,19 +1,21 @@
 """Who has sent evidence."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from sqlalchemy import Connection, Row, Select, bindparam, func, select, update
 
 from sweepwatch.evidence import Source, digest
 from sweepwatch.identity import Sender
-from sweepwatch.identity.senders import admit, possible_families, possible_ids
+from sweepwatch.identity.admission import admit
+from sweepwatch.identity.senders import possible_families, possible_ids
 from sweepwatch.policy import InventoryRow
 from sweepwatch.store import tables
 from sweepwatch.store.database import Revisions, batched
 from sweepwatch.store.sealing.seal import Link
 from sweepwatch.store.tables import LOOKUPS, senders
+from sweepwatch.times import TimeRange
 
 ALL_SENDERS = select(*(senders.c[name] for name in (*Source._fields, *Sender._fields) if name != "source"))
 _BY = {name: ALL_SENDERS.where(senders.c[name].in_(bindparam("values", expanding=True))) for name in ("id", "family")}
@@ -55,7 +57,9 @@ def newest_evidence_at(connection: Connection) -> float:
     return connection.scalar(newest) or 0
 
 
-def find_or_admit(connection: Connection, sources: Iterable[Source], added: int, room: int) -> dict[Source, Sender]:
+def find_or_admit(
+    connection: Connection, sources: Mapping[Source, TimeRange], added: int, room: int
+) -> dict[Source, Sender]:
     """Give each source its sender. New ones are numbered on from `added`, but not saved. At most `room` are new.
 
     The result also has each stored sender with the same id and host alone, as format 0001 filed it.
@@ -68,7 +72,7 @@ def find_or_admit(connection: Connection, sources: Iterable[Source], added: int,
     for family, members in senders_by(connection, "family", families).items():
         by_id_or_family[family] += [member for member in members if member not in by_id_or_family[family]]
     for number, source in enumerate(strangers, added + 1):
-        sender = found[source] = admit(source, number, by_id_or_family)
+        sender = found[source] = admit(source, number, sources[source], by_id_or_family)
         for key in {sender.id, sender.family}:
             by_id_or_family[key].append(sender)
     return found
