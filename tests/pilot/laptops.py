@@ -1,4 +1,4 @@
-"""The pilot's machines: how each is broken, what the product must say about it, and how it is mended."""
+"""The pilot's machines: how each is broken, what the product must say about it, and how it is fixed."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -21,8 +21,8 @@ class Laptop(NamedTuple):
     args: tuple[str, ...] = ()  # of its first session
     alerts: tuple[str, ...] = ()  # all that must name it; the first one's runbook is followed
     clue: str = ""  # what the page or the scan must say of the cause
-    advice: str = ""  # the words of the runbook that `mend` follows
-    mend: Callable = nothing  # enroll's file is deployed again in any case
+    advice: str = ""  # the words of the runbook that `fix` follows
+    fix: Callable = nothing  # enroll's file is deployed again in any case
     through_collector: bool = False  # its logs already go to the company's Collector
 
 
@@ -71,8 +71,8 @@ LAPTOPS = (
         damage=unmanaged(USER, '{\n  "model": "opus",\n}'),
         alerts=("SweepwatchSweepSkipped", "SweepwatchNotManaged"),
         clue="settings.json, line 2",
-        advice="Mend the line that the scan names",
-        mend=lambda disk: disk.put(USER, '{\n  "model": "opus"\n}'),
+        advice="Fix the line that the scan names",
+        fix=lambda disk: disk.put(USER, '{\n  "model": "opus"\n}'),
     ),
     Laptop(
         "hundred-years",
@@ -96,7 +96,7 @@ LAPTOPS = (
         alerts=("SweepwatchEarlyDeletion", "SweepwatchPeriodMismatch", "SweepwatchNotManaged"),
         clue="/home/dev/repo/.claude/settings.json",
         advice="add a waiver",
-        mend=lambda disk: disk.file(f"{APP}/recent.jsonl", 5),  # from a backup
+        fix=lambda disk: disk.file(f"{APP}/recent.jsonl", 5),  # from a backup
     ),
     Laptop(
         "read-only",
@@ -105,7 +105,7 @@ LAPTOPS = (
         alerts=("SweepwatchFilesPastCutoff", "SweepwatchSweepErrors", "SweepwatchExpiredFiles"),
         clue=f"{APP}/old.jsonl",
         advice="chmod -R u+rwX",
-        mend=lambda disk: (disk.claude_dir / APP).chmod(0o755),
+        fix=lambda disk: (disk.claude_dir / APP).chmod(0o755),
     ),
     Laptop(
         "linked-project",
@@ -113,10 +113,11 @@ LAPTOPS = (
         alerts=("SweepwatchUnsweptFiles",),
         clue="projects/-home-dev-moved/old.jsonl",
         advice="Move the real folder",
-        mend=unlink_project,
+        fix=unlink_project,
     ),
-    Laptop(
+    BARE := Laptop(
         "bare-only",
+        protocol="http/json",
         args=("--bare",),
         alerts=("SweepwatchSweepSilent", "SweepwatchExpiredFiles"),
         clue="--bare",
@@ -127,11 +128,13 @@ LAPTOPS = (
     COLLECTED := Laptop("behind-collector", protocol="grpc", through_collector=True),
 )
 LOST = Laptop("lost-profile", protocol="http/json")  # it joins the fleet later
+TERMINAL = Laptop("in-a-terminal")  # its one session lasts for most of the pilot
 
 CONFIG = """
 policy: {period_days: 14, require_managed: true}
 groups:  # the pilot can't wait three days for silence, nor seven for a lost contact
   - {name: impatient, match: {host.name: bare-only}, policy: {silent_after_days: 1}}
+  - {name: waiting, match: {host.name: in-a-terminal}, policy: {silent_after_days: 1}}
   - {name: watched, match: {host.name: lost-profile}, policy: {idle_after_days: 1}}
   - {name: finance, match: {host.name: [healthy-grpc, healthy-json, two-names]}}  # it has no fault
 inventory: machines.csv
@@ -139,9 +142,7 @@ notify: [{url_file: webhook.url, severity: warning}]
 auth: {ingest_tokens_file: ingest.tokens}
 """
 HELD, HELD_DAYS = (HOLD_FIRST, PROFILE_FIRST), 1825
-HOLD = f"""
-holds: [{{name: case-9, match: {{host.name: "healthy-*"}}, min_period_days: {HELD_DAYS}}}]
-"""
+HELD_OWNER = "rin@example.com"  # whom the guide holds
 WAIVER = """
 waivers:
   - {match: {host.name: one-day-repo}, rule: early_deletion, owner: it-ops, reason: restored, expires: %s}

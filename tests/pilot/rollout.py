@@ -4,20 +4,23 @@ import html
 import json
 import re
 import secrets
+import threading
 import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from urllib.parse import urljoin
 
-from sweepwatch.times import DAY, iso, iso_day
+from sweepwatch.times import DAY, HOUR, MINUTE, iso, iso_day
+from sweepwatch.verdicts import SWEEP_WAIT
 from tests.lab.collector import Collector
 from tests.lab.otlp import records
 from tests.lab.programs import eventually
-from tests.lab.realclient import GRPC_PORT, HTTP_PORT, RECORDER_PORT, backdate, telemetry
+from tests.lab.realclient import GRPC_PORT, HTTP_PORT, ONE_PROMPT, RECORDER_PORT, backdate, telemetry
 from tests.lab.server import Server, fetch, sweepwatch
 from tests.lab.webhook import Hook
 from tests.pilot.laptops import (
+    BARE,
     COLLECTED,
     CONFIG,
     DROP_IN,
@@ -30,6 +33,7 @@ from tests.pilot.laptops import (
     MISSED,
     PROFILE_FIRST,
     ROAMING,
+    TERMINAL,
     WAIVER,
 )
 from tests.scanner.builders import APP, Disk
@@ -78,7 +82,7 @@ class Rollout:
         self.folder, self.monitoring, self.began = folder, monitoring, time.time()
         self.server, self.config = Server(folder / "server", CONFIG), CONFIG
         self.tokens = self.server.folder / "ingest.tokens"
-        self.disks = {laptop: new_disk(folder, laptop, release) for laptop in (*LAPTOPS, LOST)}
+        self.disks = {laptop: new_disk(folder, laptop, release) for laptop in (*LAPTOPS, LOST, TERMINAL)}
         self.listed = dict.fromkeys((laptop.host for laptop in LAPTOPS), "")  # with the MDM's last check-in
 
     def start(self):
@@ -106,7 +110,9 @@ class Rollout:
             if laptop.host.startswith("clone-"):
                 disk.put("home/.claude.json", image)
             laptop.damage(disk)
-        on_each([it for it in LAPTOPS if it != MISSED], lambda laptop: self._work(laptop, laptop.args))
+        self._open_terminal()
+        on_each([it for it in LAPTOPS if it not in (MISSED, BARE)], self._work)
+        self._work_earlier(BARE, HOUR)  # or its silence would wait for this session's sweep
         by_release = {it["version"]: self.server.gist(it) for it in self._installations()}
         assert by_release["2.1.226"] == "unverified client_too_old", by_release
         assert by_release["2.1.227"] == "unverified managed_unproven", by_release
@@ -173,10 +179,10 @@ class Rollout:
             assert hosts[item["id"]] in page(item["url"]), f"the link leads elsewhere: {item}"
         print(f"  {len(found)} leading causes in {len(self.chat.messages)} messages")
 
-    def mend(self):
-        """Mend each as its runbook says, and see the alerts resolve and the webhook hear of it"""
+    def fix(self):
+        """Fix each as its runbook says, and see the alerts resolve and the webhook hear of it"""
         for laptop in BROKEN:
-            laptop.mend(self.disks[laptop])
+            laptop.fix(self.disks[laptop])
             self._deploy(laptop)
         self.config += WAIVER % iso_day(time.time() + 7 * DAY)
         assert self.server.reload(self.config)
@@ -195,10 +201,7 @@ class Rollout:
     def lose_profile(self):
         """Withdraw one machine's profile. Its last real events are passed on with stamps two days older"""
         disk = self.disks[LOST]
-        self._deploy(LOST, RECORDER_PORT)
-        disk.session(protocol=None, wait=180)
-        sent = (disk.out / "logs.jsonl").read_text().splitlines()
-        self.server.send(*(older(json.loads(line), 2 * int(DAY)) for line in sent), token=self.tokens.read_text())
+        self._work_earlier(LOST, 2 * DAY)
         heard = self._installation(LOST)["last_seen_at"]
 
         (disk.root / DROP_IN).unlink()
@@ -274,9 +277,24 @@ class Rollout:
         assert {hold["host"] for hold in proof["holds"]} == {laptop.host for laptop in HELD}, proof["holds"]
         assert all(hold["applied"]["at"] and hold["ended"] and hold["answer"] != "lost" for hold in proof["holds"])
 
+    def close_terminal(self):
+        """Wait for the terminal's sweep. While it waited, nobody was told that it had not swept"""
+        self.terminal.result()
+        disk = self.disks[TERMINAL]
+        waited = (disk.claude_dir / ".last-cleanup").stat().st_mtime - self.terminal_opened_at
+        assert 5 * MINUTE < waited < SWEEP_WAIT, f"it swept after {waited:.0f} s"
+        assert self.server.gist(self._installation(TERMINAL)) == "passing"
+        assert not (disk.claude_dir / APP / "old.jsonl").exists()
+        assert TERMINAL.host not in str(self.chat.messages)
+        alerts = [alert["labels"] for sent in self.alertmanager.notifications for alert in sent["alerts"]]
+        assert [labels for labels in alerts if labels.get("group") == "waiting"] == []
+        report = self._audit("--group", "waiting")
+        assert (report["summary"]["findings"]["total"], report["installations"][0]["outcome"]) == (0, "verified")
+        print(f"  it swept after {waited:.0f} s")
+
     STEPS = (
-        *(start, enroll, roam, outage, scan, diagnose, notify, mend),
-        *(lose_profile, report, restore_profile, place_hold, release_hold),
+        *(start, enroll, roam, outage, scan, diagnose, notify, fix),
+        *(lose_profile, report, restore_profile, place_hold, release_hold, close_terminal),
     )
 
     def _audit(self, *flags):
@@ -299,7 +317,35 @@ class Rollout:
             flags = ("--keep-endpoint",)
         self.disks[laptop].put(DROP_IN, sweepwatch("enroll", *flags, "--period-days", period_days).stdout)
 
-    def _work(self, laptop, args=(), reachable=True):
+    def _open_terminal(self):
+        """Type one prompt, and leave the session open in the background until it has swept and said so."""
+        disk, given_up = self.disks[TERMINAL], threading.Event()
+        marker = disk.claude_dir / ".last-cleanup"
+
+        def done():
+            return given_up.is_set() or (marker.exists() and marker.stat().st_mtime < time.time() - 15)
+
+        pool = self.monitoring.enter_context(ThreadPoolExecutor(1))
+        self.monitoring.callback(given_up.set)
+        self.terminal_opened_at = time.time()
+        self.terminal = pool.submit(disk.session, self.server, protocol=None, keys=ONE_PROMPT, until=done, wait=SWEEP_WAIT)
+
+        def open_rules():
+            return [it["rule"] for found in self.server.installations(host=TERMINAL.host) for it in found["findings"]]
+
+        assert eventually(open_rules, 120) == ["sweep_silent"], "there must be something to announce"
+
+    def _work_earlier(self, laptop, seconds):
+        """A session whose real events are passed on with older stamps."""
+        disk = self.disks[laptop]
+        self._deploy(laptop, RECORDER_PORT)
+        until = (lambda: disk.events("api_request")) if "--bare" in laptop.args else None
+        disk.session(protocol=None, args=laptop.args, until=until, wait=180)
+        sent = (disk.out / "logs.jsonl").read_text().splitlines()
+        self.server.send(*(older(json.loads(line), int(seconds)) for line in sent), token=self.tokens.read_text())
+        self._deploy(laptop)
+
+    def _work(self, laptop, reachable=True):
         """A session on a new day. It ends on evidence, so that a busy machine only makes it longer."""
         disk, began = self.disks[laptop], time.time()
         if (marker := disk.claude_dir / ".last-cleanup").exists():
@@ -317,15 +363,13 @@ class Rollout:
             swept = marker.exists() and began < marker.stat().st_mtime < time.time() - 1
             if not (reachable and (disk.root / DROP_IN).exists()):
                 return swept
-            if "--bare" in args:
-                return time.time() > began + 30 and heard()
             return swept and heard() if laptop.version == "2.1.226" else sum(heard()) > before
 
         before = sum(heard()) if reachable else 0
         receiver = self.server if reachable else None
         if laptop.through_collector:
             receiver = self.collector
-        disk.session(receiver, protocol=None, args=args, until=done, wait=180)
+        disk.session(receiver, protocol=None, until=done, wait=180)
         assert done(), f"{laptop.host} did not sweep, or did not report it"
 
     def _report_scan(self, laptop):
@@ -339,8 +383,9 @@ class Rollout:
         return {it["host"] or it["id"]: self.server.gist(it) for it in self._installations()}
 
     def _installations(self, **filters):
-        """A busy server that has just started may answer 503, and asks to be tried again."""
-        return eventually(lambda: self.server.settle().installations(**filters))
+        """The terminal's verdict changes at a time of its own, so only a filter finds it."""
+        found = eventually(lambda: self.server.settle().installations(**filters))
+        return [it for it in found if filters or it["host"] != TERMINAL.host]
 
     def _installation(self, laptop):
         found = self._installations(user_id=self.disks[laptop].user_id)
