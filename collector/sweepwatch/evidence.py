@@ -210,7 +210,9 @@ class Activity(NamedTuple):
             several = several or ours.digest != theirs.digest
             ours = ours.merged(theirs)
         at, last_hour = min(self.at, other.at), max(self.last_hour, other.last_hour)
-        return Activity(at, last_hour, self.service, self.version, ours or theirs, several, self.gateway or other.gateway)
+        return Activity(
+            at, last_hour, self.service, self.version, ours or theirs, several, self.gateway or other.gateway
+        )
 
     def covers(self, other: "Activity") -> bool:
         """Whether `other` adds nothing. Most often it is more of a session that has lasted."""

@@ -328,7 +328,9 @@ class Rollout:
         pool = self.monitoring.enter_context(ThreadPoolExecutor(1))
         self.monitoring.callback(given_up.set)
         self.terminal_opened_at = time.time()
-        self.terminal = pool.submit(disk.session, self.server, protocol=None, keys=ONE_PROMPT, until=done, wait=SWEEP_WAIT)
+        self.terminal = pool.submit(
+            disk.session, self.server, protocol=None, keys=ONE_PROMPT, until=done, wait=SWEEP_WAIT
+        )
 
         def open_rules():
             return [it["rule"] for found in self.server.installations(host=TERMINAL.host) for it in found["findings"]]

@@ -24,6 +24,7 @@ pytestmark = pytest.mark.slow
 NAME, DAYS = "matter-zebra", 73_417  # a period that no port, count or time has by chance
 OWNER, ABSENT_OWNER = "quillon@example.com", "xanthe@example.com"
 HOLD = f"holds: [{{name: {NAME}, match: {{owner: [{OWNER}, {ABSENT_OWNER}]}}, min_period_days: {DAYS}}}]"
+RELEASED = HOLD.replace("min_period_days", "released: settled, min_period_days")
 CONFIG = """
 policy: {{period_days: 14}}
 inventory: ../machines.csv
@@ -45,7 +46,7 @@ SHOW_THE_FILE_THEY_ARE_GIVEN = {"check-config"}
 
 
 class Company:
-    """A server, its two webhooks, a machine that is to be held, and one that is not."""
+    """A server, its two webhooks, a machine with two directories that is to be held, and one that is not."""
 
     def __init__(self, serve, folder, capfd, general, legal):
         self.folder, self.capfd, self.general, self.legal = folder, capfd, general, legal
@@ -56,11 +57,13 @@ class Company:
         self.config = CONFIG.format(general=general.url, legal=legal.url)
         self.server = serve(self.config, read_token="counsel")
         self.held = Laptop("user-quillon", "quillon-mac", **{"host.serial": "C02QUILLON", "user.email": OWNER})
+        self.second_directory = Laptop("second-directory", "quillon-mac", **{"host.serial": "C02QUILLON"})
         self.bystander = Laptop("user-other", "bystander")
         self.server.send(self.bystander.sweep(error_count=1, transcripts_deleted=1))
+        self.server.send(self.held.sweep(time.time() - 3 * DAY))  # its row was `never_seen` until then
         self.uses(14)
         self.ids = [found["id"] for name in ("quillon", "xanthe") for found in self.server.installations(q=name)]
-        assert len(self.ids) == 2
+        assert len(self.ids) == 3
         self.deliver()
         self.messages_before = 0
 
@@ -69,7 +72,8 @@ class Company:
         now = time.time()
         start = self.held.start(now - 0.004, f'{{"cleanupPeriodDays":{days}}}')
         sweep = self.held.sweep(now - 0.003, period_days=days, **counts)
-        self.server.send(together(start, sweep, self.held.scan(now - 0.002, period_days=days)))
+        scans = (directory.scan(now - 0.002, period_days=days) for directory in (self.held, self.second_directory))
+        self.server.send(together(start, sweep, *scans))
         self.server.settle()
 
     def load(self, holds):
@@ -147,6 +151,9 @@ class Company:
         listings = [text for place, text in seen.items() if re.fullmatch(r"/|status .*|report .*(html|json)", place)]
         assert ["bystander" in text for text in listings] == [True] * 9, "the search must have something to read"
         assert sum(self.get("/api/v1/summary").json()["statuses"].values()) == 1
+        chart = re.findall(r'title="\d{4}-\d\d-\d\d: ([^"]*)"', seen["/"])
+        assert (len(chart), chart[-1]) == (30, "1 failing")
+        assert set(chart) <= {"none", "1 unverified", "1 failing"}, "each day counts the bystander alone"
         assert self.server.metric("installations") == 1
         assert self.server.metric("transcripts_deleted_total") == 1  # the bystander's
 
@@ -156,12 +163,12 @@ class Company:
                 reply = self.get(route.replace("{id}", quote(id)))
                 assert (reply.status, reply.body) == (404, unknown.body)
         asked = [("q", OWNER), ("q", "c02xanthe"), ("q", self.ids[0]), ("host", "quillon-mac"), ("hold", NAME)]
-        for parameter in [*asked, ("user_id", "user-quillon"), ("period_days", DAYS)]:
+        for parameter in [*asked, ("user_id", "user-quillon"), ("user_id", "second-directory"), ("period_days", DAYS)]:
             assert self.get(f"/api/v1/installations?{urlencode([parameter])}").json()["total"] == 0
 
     def assert_counsel_sees(self, holds):
-        [machine] = self.server.installations(q="quillon")
-        assert machine["holds"] == holds
+        [machine] = self.server.installations(user_id="user-quillon")
+        assert [it["holds"] for it in self.server.installations(q="quillon")] == [holds, holds]
         seen = self.routes("counsel")
         for path in ("/", f"/installations/{machine['id']}"):
             assert NAME in seen[path]
@@ -192,7 +199,7 @@ def company(serve, tmp_path, capfd):
 def test_only_readers_of_holds_ever_learn_of_one(company, first):
     if first == "the hold":
         company.load(HOLD)
-        assert company.server.metric("hold_findings", rule="period_mismatch", severity="critical") == 1
+        assert company.server.metric("hold_findings", rule="period_mismatch", severity="critical") == 2
         company.assert_hidden()
         company.uses(DAYS)
     else:
@@ -211,8 +218,12 @@ def test_only_readers_of_holds_ever_learn_of_one(company, first):
     assert forget.exit_code == 2
     assert leaks({"forget": forget.output}, THE_HOLD, THE_PEOPLE) == {}
 
+    company.load("")
+    company.assert_hidden()
+    assert "stays in force until it is released" in " ".join(company.get("/", "counsel").body.decode().split())
+
     if first == "the hold":
-        company.load("")
+        company.load(RELEASED)
         company.uses(DAYS)
         company.assert_counsel_sees([])
         seen = company.all_that_others_see()
@@ -221,12 +232,12 @@ def test_only_readers_of_holds_ever_learn_of_one(company, first):
     else:
         company.uses(14)
         company.assert_hidden()
-        company.load("")
+        company.load(RELEASED)
         company.uses(14)
 
     seen = company.all_that_others_see()
     assert leaks(seen, THE_HOLD) == {}
-    [machine] = company.get("/api/v1/installations?q=quillon").json()["installations"]
+    [machine] = company.get("/api/v1/installations?user_id=user-quillon").json()["installations"]
     assert (machine["status"], machine["holds"], machine["findings"]) == ("passing", [], [])
     assert "3 transcripts deleted" not in seen[f"/installations/{machine['id']}"]
     reports = {place: text for place, text in seen.items() if place.startswith("report")}

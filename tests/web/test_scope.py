@@ -21,6 +21,7 @@ from tests.lab.programs import ROOT
 from tests.lab.story import FOURTEEN, time
 
 HOLD = FOURTEEN + "\nholds: [{name: case-9, match: {host.name: held}, min_period_days: 1825}]"
+RELEASED = HOLD.replace("1825", "1825, released: settled")
 HELD, OTHER = Laptop("h", "held"), Laptop("o", "other")
 SERVING = pages.Serving("./", "http://127.0.0.1:4318", False, True, False, True)
 OLD_TEXT = {"exposure.history.files": 1, "exposure.history.bytes": 9, "exposure.history.oldest_at": 99}
@@ -66,7 +67,7 @@ def test_a_machine_that_shows_again_has_no_past_from_its_long_profile_to_the_end
     periods = {0: 14, 1: 14, 2: 1825, 4: 1825, 6: 1825, 7: 14, 8: 14}
     fleet = Fleet(database)
     fleet.load(3.5, HOLD)
-    fleet.load(5.5, FOURTEEN)
+    fleet.load(5.5, RELEASED)
     fleet.send(*(HELD.sweep(time(day + 0.5), period_days=period) for day, period in periods.items()))
     [id] = fleet.verdicts(9)
     days = range(day_of(time(0)), day_of(time(9)))
@@ -105,7 +106,7 @@ def test_a_machine_that_shows_again_has_no_past_from_its_long_profile_to_the_end
 def test_a_machine_that_comes_back_by_one_kind_of_evidence_shows_no_other_from_the_hold(store, monkeypatch, sign, day):
     fleet = Fleet(store)
     fleet.load(1, HOLD)
-    fleet.load(3, FOURTEEN)
+    fleet.load(3, RELEASED)
     fleet.send(
         HELD.sweep(time(0)),
         HELD.start(time(2), '{"cleanupPeriodDays":1825}'),

@@ -11,7 +11,7 @@ from sweepwatch.formats import config_text, evidence_text, serialize
 from sweepwatch.text import counted, inert
 from sweepwatch.times import DAY, HOUR, MINUTE, iso, iso_day
 from sweepwatch.verdicts import State, Status
-from sweepwatch.verdicts.status import EXPLANATIONS
+from sweepwatch.verdicts.explanations import EXPLANATIONS, explanation
 
 
 class Streak(NamedTuple):
@@ -61,6 +61,7 @@ templates.filters.update(
     day=iso_day,
     duration=duration,
     evidence=evidence_text.describe,
+    explanation=explanation,
     iso=iso,
     match=config_text.match,
     minute=lambda at: iso(at)[:16].replace("T", " "),

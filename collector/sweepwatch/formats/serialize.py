@@ -8,7 +8,7 @@ from sweepwatch.policy import Waiver
 from sweepwatch.timeline import Description
 from sweepwatch.times import iso
 from sweepwatch.verdicts import Finding, Verdict
-from sweepwatch.verdicts.status import EXPLANATIONS
+from sweepwatch.verdicts.explanations import explanation
 
 Json = dict[str, Any]
 PRIVATE = ("ahead", "session", "several_sessions", "remote", "exposure", "preview")
@@ -98,7 +98,7 @@ def verdict(verdict: Verdict) -> Json:
         "group": verdict.group,
         "status": verdict.status,
         "reason": verdict.reason,
-        "message": EXPLANATIONS[verdict.reason] if verdict.reason else None,
+        "message": explanation(verdict),
         "retired": verdict.retired,
         "sweeps": verdict.sweeps,
         "period_days": verdict.period_days,

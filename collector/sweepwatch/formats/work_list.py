@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sweepwatch.formats import serialize
 from sweepwatch.text import cell
 from sweepwatch.verdicts import LOST_CONTACT, Reason, Verdict
-from sweepwatch.verdicts.status import EXPLANATIONS
+from sweepwatch.verdicts.explanations import explanation
 
 # Who can get a machine that is unverified or idle to pass. The reasons that are missing leave nothing to fix.
 FIX_BY_REASON = {
@@ -49,7 +49,7 @@ def lines(verdicts: Iterable[Verdict], site_url: str) -> str:
 def _row(verdict: Verdict, site_url: str) -> Row:
     rule, since, fix_by, advice = None, None, None, None
     if verdict.reason:  # this comes first, since a quiet machine's findings may be out of date
-        fix_by, advice = FIX_BY_REASON.get(verdict.reason), EXPLANATIONS[verdict.reason]
+        fix_by, advice = FIX_BY_REASON.get(verdict.reason), explanation(verdict)
         since = verdict.last_seen_at if verdict.reason in LOST_CONTACT else None
     elif verdict.findings:
         leading = verdict.findings[0]

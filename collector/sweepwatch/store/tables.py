@@ -310,10 +310,7 @@ findings = Table(
     _required("awaits_sweep", Boolean),
     _required("body", Text),
     PrimaryKeyConstraint("family", "until", "installation", "rule", "reason"),
-    Index(
-        "findings_until",
-        *("until", "family", "installation", "rule", "reason", "severity", "waived", "awaits_sweep", "opened"),
-    ),
+    Index("findings_until", "until", "family", "installation", "rule", "reason", "severity", "waived", "awaits_sweep"),
     sqlite_with_rowid=False,
 )
 

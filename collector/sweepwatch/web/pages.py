@@ -18,6 +18,7 @@ from sweepwatch.notify.webhooks import failing
 from sweepwatch.reports.span import Span
 from sweepwatch.reports.trace import trace
 from sweepwatch.rules import RULES
+from sweepwatch.rules.advice import AFTER_A_RECENT_SWEEP, SWEEP_NOW
 from sweepwatch.store.configuration.inventory import read_details
 from sweepwatch.store.configuration.inventory_import import inventory_shrunk
 from sweepwatch.store.configuration.unsent import unsent_attributes
@@ -122,6 +123,7 @@ def _summary(context: ViewContext, group_name: str, tallies: list[overview.Tally
         "by_group": by_group,
         "empty_groups": [group for group in expecting_members if not by_group[group.name].size],
         "unsent": unsent,
+        "left_out_holds": [hold for hold in context.holds if hold.left_out],
         "gateway": _gateway(context, tallies),
         "chart": figures.Chart(days, overview.statuses_by_day(scope, days, group_name)),
         "causes": overview.leading_causes(scope, group_name),
@@ -150,6 +152,8 @@ def connect(server: Serving, context: ViewContext, _: Query) -> bytes:
         server,
         context,
         variables=variables(server.otlp_url),
+        sweep_now=SWEEP_NOW,
+        after_a_recent_sweep=AFTER_A_RECENT_SWEEP,
         period=bounds.pop() if len(bounds) == 1 and not context.holds else None,
         has_reports=has_reports,
         listed=0 if has_reports else listing.count(context.scope, Filters()),

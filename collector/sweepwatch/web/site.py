@@ -36,7 +36,7 @@ class ViewContext(NamedTuple):
     @property
     def holds(self) -> Sequence[Hold]:
         """The holds that are in force, or none for a reader who may not know of them."""
-        return self.policies.holds.at(self.now) if self.scope.sees_holds else ()
+        return self.policies.present_holds if self.scope.sees_holds else ()
 
     def find(self, id: str) -> listing.Found:
         """Find an installation. A hidden one is refused in the same words as an unknown one."""

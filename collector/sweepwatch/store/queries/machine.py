@@ -56,7 +56,8 @@ def evidence(scope: Scope, machine: Found, size: int, offset: int) -> list[Fact]
         others = others.where(facts.at > first_of_next_page.at)
     rows += scope.connection.execute(others)
     rows.sort(key=lambda row: (row.at, row.kind), reverse=True)
-    return [decode_fact(row.kind, row.body) for row in rows]
+    found = [decode_fact(row.kind, row.body) for row in rows]
+    return scope.without_hidden_losses(machine.family, machine.verdict.installation.id, found)
 
 
 def _facts(scope: Scope, machine: Found) -> FromClause:

@@ -3,6 +3,7 @@
 The judge fills the new columns when it rebuilds the verdicts. Until then they claim nothing.
 """
 
+import json
 import unicodedata
 
 import sqlalchemy as sa
@@ -17,8 +18,9 @@ INDEXES = {
         "ephemeral group_name status reason period_days management lost live reports_sweeps last_active_at "
         "last_sweep_at hidden files_past_cutoff sweep_errors",
     ),
-    "findings": ("until family installation rule reason severity waived awaits_sweep opened",),
+    "findings": ("until family installation rule reason severity waived awaits_sweep",),
 }
+NEWS_KEY = ("family", "webhook", "installation", "rule", "reason")
 
 
 def upgrade() -> None:
@@ -38,6 +40,18 @@ def upgrade() -> None:
     op.execute("UPDATE state SET inventory_shrunk_at = 0 WHERE inventory_rows * 2 >= inventory_rows_before")
     op.drop_column("state", "rules_seen_at")
     _fold_searched_text()
+    _complete_waiting_news()
+
+
+def _complete_waiting_news() -> None:
+    """Give each body the fields that messages have gained since it was written."""
+    news = sa.table("notifications", *map(sa.column, (*NEWS_KEY, "body")))
+    connection = op.get_bind()
+    for row in connection.execute(sa.select(news)).mappings().all():
+        body = json.loads(row["body"])
+        body = {"fix_by": "admin", "name": body["host"], "serial": None} | body
+        is_this_row = (news.c[name] == row[name] for name in NEWS_KEY)
+        connection.execute(sa.update(news).where(*is_this_row), {"body": json.dumps(body)})
 
 
 def _fold_searched_text() -> None:
