@@ -37,6 +37,7 @@ from dashboards.queries import (
 from dashboards.server import BLIND, TROUBLES
 
 MAX_LISTED = 500
+ENOUGH = 90  # percent; some machines are always idle
 RULE = "rule=~`${rule:regex}`"
 SERIOUS = 'severity!="info"'
 OF_FINDINGS = "group, rule, reason, severity"
@@ -75,6 +76,10 @@ def percent(part: str, whole: str, by: str = "") -> str:
     return f"floor(100 * sum by ({by}) ({part}) / (sum by ({by}) ({whole}) > 0))"
 
 
+def verified(by: str = "") -> str:
+    return percent(with_status("passing"), lasting(), by)
+
+
 def ranked(series: str, by: str) -> str:
     """Return the sums that are not 0, largest first. If all are, a row says so, which an empty panel would not."""
     return f"sort_desc(sum by ({by}) ({series}) > 0 or {labelled(f'sum({series}) == 0', by, 'none')})"
@@ -97,7 +102,8 @@ def _headline(board: Dashboard) -> None:
             f"sweepwatch_hold_findings{{{SERIOUS}}} > 0",
             links.runbook("SweepwatchHoldFinding"),
         ),
-        State("Machines are failing", BAD, f"{findings()} > 0", machines("status=failing")),
+        State("Machines are failing", BAD, f"{findings()} > 0 and on () {REPLICAS}", machines("status=failing")),
+        State("Scanned machines are failing", BAD, f"{findings()} > 0"),  # there is no page to lead to
         State("Machines have lost contact", WARN, f"{LOST_CONTACT} > 0", machines("reason=lost_contact")),
         State("Machines have no scan from the past 3 days", WARN, f"{OLD_SCANS} > 0"),
     )
@@ -115,7 +121,13 @@ def _headline(board: Dashboard) -> None:
             machines("status=unverified"),
         ),
         State("None is failing, but some scanned machines are out of reach, and not counted", UNKNOWN, ABSENT_SCANS),
-        State("All is well", GOOD, f"{with_status('passing')} > 0", links.FLEET_PAGE),
+        State("All is well", GOOD, f"{verified()} >= {ENOUGH}", links.FLEET_PAGE),
+        State(
+            "None is failing, but many machines are idle or waived",
+            UNKNOWN,
+            f"{with_status('passing')} > 0",
+            links.FLEET_PAGE,
+        ),
         State("No machine is verified", UNKNOWN, f"{installations()} or sweepwatch_build_info", links.FLEET_PAGE),
         State("Nothing is known: this Prometheus has no metrics from sweepwatch", UNKNOWN, "vector(1)"),
     )
@@ -125,7 +137,6 @@ def _headline(board: Dashboard) -> None:
 
 
 def _shares(board: Dashboard) -> None:
-    verified = percent(with_status("passing"), lasting())
     statuses = (
         Figure(status, f"sum({with_status(status)}) > 0", {0: colour}, machines(f"status={status}&ephemeral=false"))
         for status, colour in reversed(STATUS_COLOURS.items())
@@ -136,7 +147,7 @@ def _shares(board: Dashboard) -> None:
             "Verified",
             "Machines that a sweep or a scan has shown to keep the policy, out of all but runners. Unverified ones "
             "lack the evidence. Idle ones are unused or quiet, and nothing sweeps them.",
-            Figure("verified", verified, {0: BAD, 50: WARN, 90: PLAIN}, links.FLEET_PAGE, "percent"),
+            Figure("verified", verified(), {0: BAD, 50: WARN, ENOUGH: PLAIN}, links.FLEET_PAGE, "percent"),
             Figure("of", f"sum({lasting()})", {0: PLAIN}, links.FLEET_PAGE),
             *statuses,
             width=12,
@@ -153,7 +164,9 @@ def _shares(board: Dashboard) -> None:
         tile(
             "Period from managed settings",
             "By each machine's last evidence, whatever the policy requires. Runners are left out.",
-            Figure("managed", managed, {0: WARN, 90: PLAIN}, machines("management=managed&ephemeral=false"), "percent"),
+            Figure(
+                "managed", managed, {0: WARN, ENOUGH: PLAIN}, machines("management=managed&ephemeral=false"), "percent"
+            ),
             management("not_managed", WARN),
             management("unproven", STATUS_COLOURS["unverified"]),
             width=7,
@@ -190,7 +203,7 @@ def _signals(board: Dashboard) -> None:
             "Sweep skipped, by skip_reason",
             "Machines whose latest sweep was skipped, or on which Claude Code refuses to start.",
             Figure("reason", skipped, ANY_IS_BAD, machines("rule=sweep_skipped")),
-            width=8,
+            width=6,
             height=4,
         ),
         tile(
@@ -205,7 +218,7 @@ def _signals(board: Dashboard) -> None:
             f"files_past_cutoff: expired files that a sweep left behind. {whose}",
             having("files_past_cutoff", ANY_WARNS)._replace(query=f"sum({left_by_event} or {left_on_disk})"),
             amount("files", "files_past_cutoff"),
-            width=4,
+            width=5,
             height=4,
         ),
         tile(
@@ -213,7 +226,7 @@ def _signals(board: Dashboard) -> None:
             f"error_count. {whose} Scans alone can't tell.",
             having("sweep_errors", ANY_WARNS)._replace(query=f"sum({erring})"),
             amount("errors", "sweep_errors"),
-            width=4,
+            width=5,
             height=4,
         ),
         tile(
@@ -277,8 +290,8 @@ def _beyond_the_first_screen(board: Dashboard) -> None:
             "Groups of runners are left out.",
             Figure(
                 "group",
-                f"sort({percent(with_status('passing'), lasting(), 'group')})",
-                {0: BAD, 50: WARN, 90: NEUTRAL},
+                f"sort({verified('group')})",
+                {0: BAD, 50: WARN, ENOUGH: NEUTRAL},
                 machines(f"group={label('group')}"),
                 "percent",
             ),

@@ -3,12 +3,12 @@
 from grafana_foundation_sdk.builders.dashboard import Dashboard
 
 from dashboards import links, panels
-from dashboards.panels import BAD, GOOD, NEUTRAL, PLAIN, UNKNOWN, WARN, Figure, State, chart, table, tile, worst
-from dashboards.queries import REPLICAS, labelled, of_server, rate
-from dashboards.server import BLIND, JUDGING, TROUBLES
+from dashboards.panels import BAD, GOOD, PLAIN, UNKNOWN, WARN, Figure, State, chart, table, tile, worst
+from dashboards.queries import labelled, of_server, rate
+from dashboards.server import BLIND, JUDGING, TARGETS, TROUBLES
 
 OURS = "and on (job, instance) sweepwatch_build_info"
-DOWN = f"({REPLICAS} unless on (job, instance) sweepwatch_build_info)"
+DOWN = f"({TARGETS} unless on (job, instance) sweepwatch_build_info)"
 
 
 def build() -> Dashboard:
@@ -50,9 +50,9 @@ def _now(board: Dashboard) -> None:
     board.with_panel(
         table(
             "Replicas",
-            "One that is down is listed for a day, or for as long as it is a target of the job sweepwatch.",
+            "Prometheus's targets. Unless its job is named sweepwatch, one that is down is listed for only a day.",
             f"({replicas}) * on (instance) group_left (version) ({releases} or group by (instance) ({DOWN}))",
-            {"instance": None, "state": links.runbook("SweepwatchReplicaUnhealthy"), "version": None},
+            {"instance": links.runbook("SweepwatchReplicaUnhealthy"), "state": None, "version": None},
             width=12,
             height=5,
         )
@@ -90,7 +90,7 @@ def _over_time(board: Dashboard) -> None:
         "no user.id": f"{rate('records_unattributed')} > 0",
         "store errors": rate("store_errors"),  # also at 0, so that a quiet day is not an empty panel
     }
-    main_only = "Of the receiving process. Its workers are not counted."
+    main_only = "Of the receiving process, on the replica where it is highest. Its workers are not counted."
     for panel in (
         chart("Requests accepted", "Of logs, metrics and traces.", {"accepted": rate("requests")}, unit="reqps"),
         chart(
@@ -98,25 +98,25 @@ def _over_time(board: Dashboard) -> None:
             "Whole requests are refused, and single records rejected. Senders retry only busy and store_error.",
             failures,
             unit="cps",
-            colours={"store errors": "purple"},
+            colours={"store errors": BAD},
             shade=WARN,
         ),
         chart(
             "Machines in the past 24 hours",
             "Most that are used also sweep. A wide gap means that sweep events are lost on the way.",
             {"used": f"sum({active})", "swept": f"sum({swept})"},
-            colours={"used": "purple", "swept": NEUTRAL},
+            colours={"used": "purple", "swept": PLAIN},
         ).decimals(0),
         chart(
             "Waiting to be judged",
             "A new policy or release makes all due.",
             {"waiting": "max(sweepwatch_judge_backlog)"},
         ).decimals(0),
-        chart("Memory", main_only, {"{{instance}}": f"process_resident_memory_bytes {OURS}"}, unit="bytes"),
+        chart("Memory", main_only, {"highest": f"max(process_resident_memory_bytes {OURS})"}, unit="bytes"),
         chart(
             "CPU",
             main_only,
-            {"{{instance}}": f"rate(process_cpu_seconds_total[$__rate_interval]) {OURS}"},
+            {"highest": f"max(rate(process_cpu_seconds_total[$__rate_interval]) {OURS})"},
             unit="percentunit",
         ),
     ):

@@ -6,7 +6,6 @@ from dashboards import links, panels
 from dashboards.links import cell
 from dashboards.panels import (
     DAYS,
-    NEUTRAL,
     PLAIN,
     SEVERITY_COLOURS,
     STATUS_COLOURS,
@@ -24,7 +23,7 @@ from dashboards.panels import (
 from dashboards.queries import REPLICAS, coded, first_of, labelled, named, with_machine
 from dashboards.server import BLIND
 
-CHOSEN = "`${installation:regex}`"
+CHOSEN = "`(?i)${installation:regex}`"
 SEARCH = links.Link("Find it in sweepwatch", links.PAGES + "/?q=${installation:percentencode}")
 MEANINGS = {
     "failing": "it has an open finding",
@@ -104,7 +103,7 @@ def _now(board: Dashboard) -> None:
         tile(
             "Latest evidence",
             "The period is from its latest complete sweep or scan. A sweep is an event of any result, or the marker.",
-            Figure("period", PERIOD, {0: PLAIN}, SEARCH, DAYS),
+            Figure("period, in days", PERIOD, {0: PLAIN}, SEARCH),
             Figure("since a sweep", age("sweep"), {0: PLAIN}, SEARCH, "s"),
             Figure("since a scan", age("scan"), {0: PLAIN}, SEARCH, "s"),
             width=10,
@@ -139,7 +138,7 @@ def _history(board: Dashboard) -> None:
             "Each line drops when its evidence arrives, and climbs on days off.",
             {"a sweep": age("sweep"), "a scan": age("scan")},
             unit="s",
-            colours={"a sweep": NEUTRAL, "a scan": "purple"},
+            colours={"a sweep": PLAIN, "a scan": "purple"},
             width=12,
         ),
     ):

@@ -21,7 +21,8 @@ SOURCE = options.DataSourceRef(type_val="prometheus", uid="${datasource}")
 GOOD, WARN, BAD, UNKNOWN, PLAIN = "green", "orange", "red", "#8e8e8e", "text"
 STATUS_COLOURS = {"passing": GOOD, "idle": "blue", "unverified": "yellow", "waived": "purple", "failing": BAD}
 SEVERITY_COLOURS = {"info": STATUS_COLOURS["idle"], "warning": WARN, "critical": BAD}
-NEUTRAL = "#5f9ea0"  # for a line or bar that passes no judgement
+NEUTRAL = "#8a94b8"  # for a line or bar that passes no judgement
+COLUMN_COLOURS = {"severity": SEVERITY_COLOURS, "state": dict.fromkeys(("down", "can't write", "stalled"), BAD)}
 COLUMN_WIDTHS = {"severity": 90, "rule": 140, "group": 110, "installation": 150}
 NOT_KNOWN = "Not known"
 DAYS = "suffix:days"  # Grafana puts the space before it
@@ -106,7 +107,7 @@ def headline(about: str, query: str, states: Sequence[State]) -> stat.Panel:
         .with_target(_query(query, "{{state}}").instant())
         .color_mode(options.BigValueColorMode.BACKGROUND_SOLID)
         .text_mode(options.BigValueTextMode.NAME)
-        .text(common.VizTextDisplayOptions().value_size(24))
+        .text(common.VizTextDisplayOptions().value_size(22))
     )
     for state in states:
         shown = f"{state.words} \N{RIGHTWARDS ARROW} {state.link.title}" if state.link else state.words
@@ -122,7 +123,6 @@ def tile(title: str, about: str, *figures: Figure, width: int, height: int = 3) 
         .text_mode(options.BigValueTextMode.VALUE_AND_NAME)
         .text(common.VizTextDisplayOptions().title_size(13).value_size(28))
         .wide_layout(False)
-        .decimals(0)
     )
     for letter, figure in zip(ascii_uppercase, figures, strict=False):
         settings = {"thresholds": _thresholds(figure.steps).build(), "links": _links(figure.link), "unit": figure.unit}
@@ -215,6 +215,7 @@ def chart(
         .line_interpolation(options.LineInterpolation.STEP_AFTER)
         .line_width(2)
         .fill_opacity(60 if stacked else 0)
+        .axis_soft_max(1 if unit == "locale" else 0.01)  # or a line of zeros would be drawn against 100
         .span_nulls(False)
         .stacking(common.StackingConfig().mode(options.StackingMode.NORMAL if stacked else options.StackingMode.NONE))
     )
@@ -248,7 +249,6 @@ def table(
         "excludeByName": {"Time": True, "Value": True},
         "indexByName": {name: place for place, name in enumerate(columns)},
     }
-    severities = _mapping({severity: (severity, colour) for severity, colour in SEVERITY_COLOURS.items()})
     panel = (
         _panel(table_panel.Panel(), title, about, width, height)
         .with_target(_query(query, "").instant().format(PromQueryFormat.TABLE))
@@ -264,8 +264,9 @@ def table(
         settings: dict[str, Any] = {"links": _links(link), "noValue": " "}  # an empty cell is not an unknown one
         if column in COLUMN_WIDTHS:
             settings["custom.width"] = COLUMN_WIDTHS[column]
-        if column == "severity":
-            settings |= {"mappings": [severities], "custom.cellOptions": {"type": "color-text"}}
+        if column in COLUMN_COLOURS:
+            words = {word: (word, colour) for word, colour in COLUMN_COLOURS[column].items()}
+            settings |= {"mappings": [_mapping(words)], "custom.cellOptions": {"type": "color-text"}}
         panel.with_override(*_override(column, settings))
     return panel
 

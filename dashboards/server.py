@@ -4,6 +4,7 @@ from dashboards.links import HEALTH, runbook
 from dashboards.panels import BAD, WARN, State
 from dashboards.queries import REPLICAS
 
+TARGETS = f"(up and on (job, instance) {REPLICAS})"  # a pod that was replaced is not missed
 JUDGING = (
     "(time() - sweepwatch_last_evaluation_timestamp_seconds < 300"
     ' and on (job, instance) sweepwatch_installations{source="server"})'
@@ -45,7 +46,7 @@ TROUBLES = (
     _trouble(
         "A replica of sweepwatch is down or stalled",
         "ReplicaUnhealthy",
-        f"{REPLICAS} unless on (job, instance) ({JUDGING} and on (job, instance) sweepwatch_store_up == 1)",
+        f"{TARGETS} unless on (job, instance) ({JUDGING} and on (job, instance) sweepwatch_store_up == 1)",
     ),
     _trouble(
         "sweepwatch refuses requests for their token",

@@ -81,6 +81,13 @@ def test_the_headline_gives_the_worst_that_is_true_of_the_machines(serve, monito
     comes_to_say(grafana, {"A held machine has a finding": "red"})
 
 
+def test_a_fleet_that_is_mostly_waived_is_not_green(serve, monitoring):
+    server = serve(POLICY + "waivers: [{match: {host.name: 'lab-*'}, owner: it, reason: x, expires: 2099-01-01}]")
+    server.send(sweeps([0]), Laptop("a", "lab-1").skip(), Laptop("b", "lab-2").skip())
+    grafana = Grafana(monitoring.prometheus({"sweepwatch": [server.settle().read_url]}))
+    comes_to_say(grafana, {"None is failing, but many machines are idle or waived": GREY})
+
+
 def test_one_replica_of_two_is_a_warning_and_none_is_an_outage_that_no_textfile_hides(serve, monitoring, tmp_path):
     first = serve(POLICY)
     second = serve(POLICY, db=first.db)
@@ -162,7 +169,7 @@ def test_textfiles_add_up_and_one_that_is_old_or_out_of_reach_is_not_green(monit
     nodes, textfile = [*map(monitoring.node_exporter, folders)], folders[1] / "sweepwatch.prom"
     grafana = Grafana(monitoring.prometheus({"node": nodes, "scraped-twice": nodes[1:]}))
     eventually(lambda: len(grafana.prometheus.query("sweepwatch_scan_timestamp_seconds")) == 3)
-    assert grafana.headline("fleet") == {"Machines are failing": "red"}
+    assert grafana.headline("fleet") == {"Scanned machines are failing": "red"}
     assert grafana.figures("fleet", "Verified").items() >= {"verified": 50, "of": 2}.items()
     assert grafana.figures("fleet", "Period from managed settings")["managed"] == 100
     assert grafana.figures("fleet", "Files past cutoff") == {"machines": 1, "files": 4}

@@ -132,10 +132,10 @@ def test_the_signals_and_the_failing_machines_are_the_planted_ones(served):
 
 def test_one_machine_is_found_by_its_host_name_or_its_id(served):
     (server, grafana), host = served, host_of("one_day_period")
-    for text in (host, server.installations(host=host)[0]["id"]):
+    for text in (host.upper(), server.installations(host=host)[0]["id"]):
         assert grafana.headline("installation", installation=text) == {"Failing: it has an open finding": "red"}
         assert grafana.rows("installation", "Machine", "machine", installation=text) == [(host,)]
-        assert grafana.figures("installation", "Latest evidence", installation=text)["period"] == 1
+        assert grafana.figures("installation", "Latest evidence", installation=text)["period, in days"] == 1
         rules = grafana.rows("installation", "Open findings", "rule", installation=text)
         assert rules == [("early_deletion",), ("period_mismatch",)]
 
