@@ -24,11 +24,10 @@ def guarded(serve, tmp_path):
 
 def test_the_real_client_turns_up_when_started_as_the_page_says(page, guarded, tmp_path, monkeypatch):
     page.goto(guarded.read_url)
-    *exports, command = map(shlex.split, page.inner_text("#try").replace("Bearer TOKEN", "Bearer writer").splitlines())
-    assert command == ["claude"]
+    script = page.inner_text("#try").replace("Bearer TOKEN", "Bearer writer")
     monkeypatch.setattr(realclient, "HTTP_PORT", guarded.http_port)  # so that the page's address holds in the sandbox
     machine = realclient.Machine(tmp_path / "machine", host="first-laptop")
-    machine.session(guarded, protocol=None, env=dict(it.split("=", 1) for _, it in exports), wait=120)
+    machine.session(guarded, protocol=None, script=script, wait=120)
     page.goto(guarded.settle().read_url)
     assert (text(page, "h1"), names(page)) == ("100% verified", ["first-laptop"])
 
@@ -43,7 +42,7 @@ def test_its_commands_carry_the_period_and_the_token_file(page, guarded, tmp_pat
 
 def test_it_offers_a_fleet_with_a_collector_settings_that_keep_their_destination(page, guarded):
     page.goto(guarded.read_url)
-    command = shlex.split(text(page, "#keep"))
+    command = shlex.split(text(page, "#keep").replace("PROTOCOL", "grpc"))
     settings = json.loads(sweepwatch(*command[1:]).stdout)
     assert (settings["cleanupPeriodDays"], "--protect" in command) == (30, True)
     assert [name for name in settings["env"] if "ENDPOINT" in name] == []

@@ -14,6 +14,7 @@ import click
 from sweepwatch.addresses import GRPC_PORT, HTTP_PORT, READ_PORT
 from sweepwatch.cli import options
 from sweepwatch.enroll.settings import variables
+from sweepwatch.rules.advice import AFTER_A_RECENT_SWEEP, SWEEP_NOW
 
 if sys.platform == "win32":
     from asyncio import run
@@ -86,6 +87,7 @@ def _announce(urls: Urls, wants_token: bool) -> None:
         f"  OTLP/gRPC   {urls.grpc}\n"
         f"  OTLP/HTTP   {urls.http}\n"
         f"  Verdicts    {urls.read}   (also /metrics and /api/v1/installations)\n\n"
-        f"To point Claude Code on this machine at it, start it with these. For a fleet, see `sweepwatch enroll`.\n\n"
-        f"{exports}\n"
+        f"To have Claude Code on this machine sweep and report, run these. For a fleet, see `sweepwatch enroll`.\n\n"
+        f"{exports}\n  {SWEEP_NOW}\n\n"
+        f"{AFTER_A_RECENT_SWEEP}\n"
     )
