@@ -178,7 +178,7 @@ def test_a_machine_under_preserve_stops_it_all(database):
     for args in (["--match", "host.name=*"], ["--installation", id_of("id-sam")]):
         status, output = command("forget", database, *args, "--yes")
         assert (status, len(senders(database))) == (2, 2)
-        assert f"`preserve` holds for {id_of('id-sam')} sams-mbp" in output
+        assert f"`preserve` applies to {id_of('id-sam')} sams-mbp" in output
 
 
 def test_a_hold_that_is_loaded_meanwhile_stops_it(database):
@@ -186,7 +186,7 @@ def test_a_hold_that_is_loaded_meanwhile_stops_it(database):
     store(database, [LEAVER.sweep(ago(1))])
     verdicts(database, NOW)
     with database.reading() as connection:
-        planned = plan(connection, id_of("id-quokka"), {}, NOW)
+        planned = plan(connection, id_of("id-quokka"), {})
     load(database, 0, RIN.replace("web", "legal"))
     with pytest.raises(Problem, match="changed meanwhile"):
         forget(database, planned, NOW)

@@ -64,7 +64,7 @@ def stored_holds(database):
 def test_a_held_machine_cannot_be_forgotten(store, inventory):
     load(fleet_under(store, HOLD), 10, HOLD, inventory)
     for args in (["--installation", HELD_ID], ["--match", "owner=quokka@example.com"], ["--match", "host.name=*"]):
-        assert [run("forget", store, *args, *yes)[0] for yes in ([], ["--yes"])] == [2, 2]
+        assert [run("forget", store, *args, *yes)[0] for yes in ([], ["--yes", "--with-holds"])] == [2, 2]
     assert len(loading.senders(store)) == 2
     assert run("forget", store, "--installation", id_of("id-sam"), "--yes")[0] == 0
 
@@ -76,10 +76,12 @@ def test_a_held_row_that_never_reported_cannot_be_forgotten(store):
     assert (status, "must be kept" in output) == (2, True)
 
 
-def test_a_released_machine_can_be_forgotten_without_being_named(store):
+def test_a_released_machine_is_forgotten_only_when_that_is_asked_for_and_is_not_named(store):
     load(fleet_under(store, HOLD), 10, RELEASED, WITHOUT_QUOKKA)
-    assert "would remove 1 installation" in run("forget", store, "--installation", HELD_ID)[1]
-    assert run("forget", store, "--installation", HELD_ID, "--yes")[0] == 0
+    status, output = run("forget", store, "--installation", HELD_ID, "--yes")
+    assert (status, "--with-holds" in output, len(loading.senders(store))) == (2, True, 2)
+    assert "would remove 1 installation" in run("forget", store, "--installation", HELD_ID, "--with-holds")[1]
+    assert run("forget", store, "--installation", HELD_ID, "--with-holds", "--yes")[0] == 0
     assert (stored_holds(store), run("verify", store)[0]) == ([], 0)
     with store.reading() as connection:
         assert [(erasure.groups, erasure.holds) for erasure in removals(connection)] == [

@@ -9,20 +9,21 @@ from sweepwatch.errors import Problem
 from sweepwatch.judge.commands import catch_up
 from sweepwatch.judge.forget import forget
 from sweepwatch.judge.forget_plan import Plan, plan
+from sweepwatch.judge.forget_refusals import is_secret, name_of, refuse_if_kept
 from sweepwatch.policy import Match
 from sweepwatch.store.maintenance.scrub import check_can_scrub, scrub
 from sweepwatch.store.maintenance.upgrade import open_database
 from sweepwatch.text import counted, inert
-from sweepwatch.verdicts import Verdict
 
 
 @click.command("forget")
 @options.db
 @click.option("--installation", metavar="ID", help="As the API and the address of its page give it.")
-@click.option("--match", "pairs", metavar="KEY=VALUE", multiple=True, help="As in a group. If repeated, all must fit.")
+@click.option("--match", "pairs", metavar="KEY=VALUE", multiple=True, help="As in a hold. If repeated, all must fit.")
+@click.option("--with-holds", is_flag=True, help="Remove even the records that are kept after a hold's release.")
 @click.option("--yes", is_flag=True, help="Remove them. Without it, they are only listed.")
-def command(db: str, installation: str | None, pairs: tuple[str, ...], yes: bool) -> None:
-    """Erase installations' evidence and their old inventory rows, from the database's files too."""
+def command(db: str, installation: str | None, pairs: tuple[str, ...], with_holds: bool, yes: bool) -> None:
+    """Erase machines' evidence and their old inventory rows, from the database's files too."""
     if bool(installation) == bool(pairs):
         raise click.UsageError("give either --installation or --match")
     match = _match(pairs)
@@ -31,9 +32,12 @@ def command(db: str, installation: str | None, pairs: tuple[str, ...], yes: bool
         check_can_scrub(database)
     catch_up(database)
     with database.reading() as connection:
-        planned = plan(connection, installation.strip().lower() if installation else None, match, time.time())
-    _refuse_if_kept(planned)
-    _show(planned)
+        planned = plan(connection, installation.strip().lower() if installation else None, match)
+        refuse_if_kept(connection, planned, with_holds, time.time())
+        if is_secret(connection, planned):
+            click.echo("No names are shown, because this bears on a machine that only readers of holds may see.")
+        else:
+            _show(planned)
     if not planned.families:
         if not yes:
             raise Problem("nothing that can be removed matches")
@@ -65,35 +69,10 @@ def _match(pairs: tuple[str, ...]) -> Match:
         raise click.UsageError(f"--match: {error}") from None
 
 
-def _refuse_if_kept(planned: Plan) -> None:
-    if planned.held or (planned.preserved and planned.hidden):
-        raise Problem("nothing is removed, because this bears on a machine that must be kept. Ask a reader of holds")
-    if planned.preserved:
-        raise Problem(f"nothing is removed, because `preserve` holds for {'; '.join(map(_name, planned.preserved))}")
-    if planned.in_doubt:
-        raise Problem(
-            "nothing is removed, because this bears on a machine that could not be judged, which may have to be kept. "
-            "sweepwatch verify finds damaged evidence"
-        )
-
-
 def _show(planned: Plan) -> None:
-    if planned.hidden:
-        click.echo("No names are shown, because this bears on a machine that only readers of holds may see.")
-        return
     for verdict in planned.installations.values():
-        click.echo(f"{_name(verdict)}: {counted(verdict.sweeps, 'sweep')}")
+        click.echo(f"{name_of(verdict)}: {counted(verdict.sweeps, 'sweep')}")
     for name, owner in dict.fromkeys((row.name, row.owner) for row in planned.old_rows):
         click.echo(inert(f"The inventory once listed {name}, {owner or 'no owner'}"))
-    for row in planned.still_listed:
+    for row in planned.still_listed.values():
         click.echo(inert(f"The inventory still lists {row.name}, which stays. Change the export, and run this again."))
-
-
-def _name(verdict: Verdict) -> str:
-    """Name a machine with each owner and address that --match goes by, including those of a row that has gone."""
-    machine = verdict.installation
-    labels = machine.last_labels()
-    people = dict.fromkeys(person for person in (*labels["owner"], *labels["user.email"]) if person)
-    return inert(
-        f"{machine.id} {machine.host or '(no name)'}, {', '.join(people) or 'no owner'}, group {verdict.group}"
-    )

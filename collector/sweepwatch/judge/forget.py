@@ -11,6 +11,7 @@ from sweepwatch.judge.removal import remove_family, remove_senders
 from sweepwatch.store import Database, tables
 from sweepwatch.store.database import Revisions, take_write_lock
 from sweepwatch.store.encoding import decode, encode
+from sweepwatch.store.judging.neighbours import families_beside, held_times
 from sweepwatch.store.judging.queue import add_families, enqueue, lock_families, note_change
 from sweepwatch.store.sealing.seal import Link, new_salt
 from sweepwatch.verdicts.replay import Checkpoint
@@ -19,14 +20,14 @@ inventory = tables.inventory.c
 
 
 def forget(database: Database, plan: Plan, now: float) -> None:
-    """Carry out the plan in one transaction. The verdicts of those who stay may name the forgotten until rejudged."""
-    if plan.held or plan.preserved or plan.in_doubt:
-        raise Problem("nothing was removed: a machine that must be kept can't be forgotten")
+    """Carry out a plan that was not refused. The verdicts of those who stay may name the forgotten until rejudged."""
     with database.transaction() as connection:
         lock_families(connection, list(plan.families))
         state = take_write_lock(connection)
         if state.config_revision != plan.config_revision or senders_of(connection, plan.families) != plan.families:
             raise Problem("nothing was removed: the configuration or these machines changed meanwhile. Run it again")
+        for others in families_beside(connection, held_times(connection, plan.families)).values():
+            enqueue(connection, dict.fromkeys(others, 0), now)  # a hold may have followed to them from the forgotten
         with Link(connection, "forgotten", now, _scope(connection, plan)) as link:
             _erase_installations(link, plan, now)
             for row, numbers in plan.versions.items():

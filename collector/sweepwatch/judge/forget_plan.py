@@ -1,52 +1,47 @@
-"""Working out what an erasure would remove, and whether a hold stands in its way. Nothing here writes."""
+"""Working out what an erasure would remove. Nothing here writes, and forget_refusals.py says whether it may."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
 from sweepwatch.identity.inventory import Inventory
 from sweepwatch.identity.senders import possible_families
-from sweepwatch.policy import InventoryRow, Match, PolicyHistory, matches
+from sweepwatch.policy import PERSON, InventoryRow, Match, as_one_person, matches
 from sweepwatch.store import tables
 from sweepwatch.store.configuration.inventory import read_listings
 from sweepwatch.store.configuration.inventory_import import families_near
-from sweepwatch.store.configuration.policies import read_policies
 from sweepwatch.store.database import revisions
 from sweepwatch.store.encoding import decode
 from sweepwatch.store.evidence.senders import senders_by
+from sweepwatch.store.judging.neighbours import families_beside
 from sweepwatch.store.queries import listing
 from sweepwatch.store.queries.scope import Scope
 from sweepwatch.timeline import Description
+from sweepwatch.timeline.following import Tie, follows
 from sweepwatch.times import FOREVER
-from sweepwatch.verdicts import Reason, Verdict
+from sweepwatch.verdicts import Verdict
 
 
 class Plan(NamedTuple):
     installations: dict[str, Verdict]  # to erase, by id
     versions: dict[str, list[int]]  # the numbers of the old versions to erase, by inventory row
     old_rows: list[InventoryRow]  # what those versions say
-    still_listed: list[InventoryRow]  # theirs in the present inventory, which the next export would bring back
+    still_listed: dict[str, InventoryRow]  # theirs in the present inventory, which the next export would bring back
     families: dict[str, set[int]]  # all that it changes, with their senders
     config_revision: int
-    # Any of these three stops it.
-    held: bool  # it bears on a machine under a hold
-    preserved: list[Verdict]  # under `preserve`: one to erase, or a machine whose row would change
-    in_doubt: bool  # it bears on a machine that could not be judged, and that may have to be kept
-    hidden: bool  # it bears on a machine that only readers of holds may see, so no name may be shown
 
 
-def plan(connection: Connection, id: str | None, match: Match, now: float) -> Plan:
+def plan(connection: Connection, id: str | None, match: Match) -> Plan:
     """Plan the erasure of one installation, or of all that fit the match. The verdicts must be up to date."""
     chosen = _choose(connection, id, match)
     installations = {verdict.installation.id: verdict for _, verdict in chosen}
     listings = read_listings(connection)
-    versions, old_rows, still_listed, listed_ids = defaultdict(list), [], [], []
+    versions, old_rows, still_listed = defaultdict(list), [], {}
     for row_id, number, row in _their_versions(connection, installations, listings, match):
         if number == len(listings[row_id]) - 1:
-            still_listed.append(row)
-            listed_ids.append(row_id)
+            still_listed[row_id] = row
         else:
             versions[row_id].append(number)
             old_rows.append(row)
@@ -57,30 +52,8 @@ def plan(connection: Connection, id: str | None, match: Match, now: float) -> Pl
     families |= _families_left_by_joins(connection, families)
     families |= versions.keys()
     families |= families_near(connection, [listing.row for row_id in versions for listing in listings[row_id]])
-
-    named_too = families_near(connection, still_listed) | set(listed_ids)  # these don't change, but would be printed
-    affected = [verdict for _, verdict in _verdicts(connection, families)]
-    mentioned = [*affected, *installations.values(), *(verdict for _, verdict in _verdicts(connection, named_too))]
-    policies = read_policies(connection)
-    changed = [
-        verdict
-        for verdict in affected
-        if verdict.installation.id in erased or verdict.installation.rows.keys() & versions.keys()
-    ]
-    unjudged = any(verdict.reason == Reason.INTERNAL_ERROR for verdict in affected)
-    hidden = any(verdict.hidden for verdict in mentioned)
-    return Plan(
-        erased,
-        dict(versions),
-        old_rows,
-        still_listed,
-        senders_of(connection, families),
-        revisions(connection).config_revision,
-        held=any(verdict.holds for verdict in (*affected, *installations.values())),
-        preserved=[verdict for verdict in changed if _is_preserved(verdict, policies, now)],
-        in_doubt=unjudged and (hidden or _any_group_preserves(policies, now)),
-        hidden=hidden,
-    )
+    revision = revisions(connection).config_revision
+    return Plan(erased, dict(versions), old_rows, still_listed, senders_of(connection, families), revision)
 
 
 def senders_of(connection: Connection, families: Collection[str]) -> dict[str, set[int]]:
@@ -92,13 +65,35 @@ def _choose(connection: Connection, id: str | None, match: Match) -> list[tuple[
     if id:
         found = listing.find(Scope(connection, sees_holds=True), id)
         return [found] if found else []
-    every_verdict = _verdicts(connection)
-    return [
-        (family, verdict) for family, verdict in every_verdict if matches(match, verdict.installation.last_labels())
-    ]
+    chosen = [(family, verdict) for family, verdict in read_verdicts(connection) if _fits(match, verdict.installation)]
+    if match.keys() <= set(PERSON):  # their other machines go too, just as a hold would follow to them
+        chosen += _tied_to(connection, chosen, Tie.SAME_MACHINE)
+        chosen += _tied_to(connection, chosen, Tie.SAME_ID)
+    return chosen
 
 
-def _verdicts(connection: Connection, families: Collection[str] | None = None) -> Iterable[tuple[str, Verdict]]:
+def _fits(match: Match, machine: Description) -> bool:
+    return matches(match, as_one_person(machine.last_labels()))
+
+
+def _tied_to(connection: Connection, chosen: list[tuple[str, Verdict]], tie: Tie) -> list[tuple[str, Verdict]]:
+    """Find the further installations that have this tie to a chosen one, and are not someone else's."""
+    beside = families_beside(connection, {family for family, _ in chosen})
+    chosen_ids = {verdict.installation.id for _, verdict in chosen}
+    others = defaultdict(list)
+    for family, verdict in read_verdicts(connection, set(beside).union(*beside.values())):
+        if verdict.installation.id not in chosen_ids:
+            others[family].append(verdict)
+    found = {}
+    for family, theirs in chosen:
+        for near in (family, *beside.get(family, ())):
+            for other in others[near]:
+                if follows(other.installation, theirs.installation) == tie:
+                    found[other.installation.id] = near, other
+    return list(found.values())
+
+
+def read_verdicts(connection: Connection, families: Collection[str] | None = None) -> Iterable[tuple[str, Verdict]]:
     """Read the verdicts of these families, or of all. Each comes with its family."""
     query = select(tables.verdicts).execution_options(yield_per=500)
     if families is not None:
@@ -140,24 +135,7 @@ def _their_versions(
         for number, ((since, row), until) in enumerate(zip(versions, ends, strict=True)):
             if row is None:
                 continue
-            fits_the_match = match and matches(match, Description.of_row(id, row).labels())
+            fits_the_match = match and _fits(match, Description.of_row(id, row))
             if fits_the_match or is_theirs_alone(id, row, since, until):
                 found.append((id, number, row))
     return found
-
-
-def _now_and_later(policies: PolicyHistory, now: float) -> Sequence[float]:
-    """List the times from which the present policy, and each that is dated ahead, applies."""
-    return [now, *(at for at in policies.groups.changes if at > now)]
-
-
-def _is_preserved(verdict: Verdict, policies: PolicyHistory, now: float) -> bool:
-    """Tell whether its group has `preserve`, or its last labels fit such a group, now or under a policy to come."""
-    if any(group.name == verdict.group and group.policy.preserve for group in policies.groups.at(now)):
-        return True
-    labels = verdict.installation.last_labels()
-    return any(policies.group(labels, at).policy.preserve for at in _now_and_later(policies, now))
-
-
-def _any_group_preserves(policies: PolicyHistory, now: float) -> bool:
-    return any(group.policy.preserve for at in _now_and_later(policies, now) for group in policies.groups.at(at))

@@ -1,15 +1,13 @@
 """What is known of one installation at one moment: the latest of each kind of evidence.
 
 A snapshot only moves forward, at a fixed cost for each fact. Rules read it, and never read a clock. A rule that
-depends on the time calls `watch`, which also makes the replay stop at that time. For example:
+depends on the time compares `now` with a deadline, and also names that deadline, so that the replay stops there:
 
-    Moment       What happens                              now          next_stop
-    Mon 9:00     `advance` takes in a skipped sweep        Mon 9:00     the next fact, on Friday
-                 A rule calls `watch(Thu 8:00).passed`,                 Thu 8:00
-                 which is false, and gives a warning
-    Thu 8:00     `advance` takes in nothing                Thu 8:00     the next fact, on Friday
-                 The same call is now true, and the
-                 rule gives a critical finding
+    Moment       What happens                                 The next stop
+    Mon 9:00     `advance` takes in a skipped sweep.          Thu 8:00, and not the next fact on Friday
+                 The rule gives a warning, and names Thu 8:00
+    Thu 8:00     `advance` takes in nothing.                  Friday
+                 The rule gives a critical finding
 
 So a verdict changes at the exact time of its deadline, and is not worked out at any time when it can't change.
 """
@@ -31,15 +29,6 @@ from sweepwatch.times import DAY
 RECENT = 3 * DAY
 LONG_AGO = -math.inf
 _KIND_ORDER = {kind: position for position, kind in enumerate(KINDS)}  # at one time: attributes first, scans last
-
-
-class Deadline(NamedTuple):
-    pending: bool
-    passed: bool
-
-
-_PENDING = Deadline(pending=True, passed=False)
-_PASSED = Deadline(pending=False, passed=True)
 
 
 class _Step(NamedTuple):
@@ -79,7 +68,6 @@ class Snapshot:
         self._attributes = SentAttributes()
         self._last_heard: dict[int, _Step] = {}  # by sender
         self._coming = _steps_latest_first((sender.number for sender in installation.senders), facts)
-        self._next_deadline = LONG_AGO
 
     @property
     def group(self) -> Group:
@@ -93,21 +81,9 @@ class Snapshot:
     def next_fact_at(self) -> float:
         return self._coming[-1].at if self._coming else math.inf
 
-    @property
-    def next_stop(self) -> float:
-        """When its verdict can next change: at its next fact, or at a deadline that is watched."""
-        return min(self.next_fact_at, self._next_deadline)
-
-    def watch(self, deadline: float) -> Deadline:
-        """Make the replay stop at this deadline if it lies ahead, and return whether it does."""
-        if deadline <= self.now:
-            return _PASSED
-        self._next_deadline = min(self._next_deadline, deadline)
-        return _PENDING
-
     def advance(self, now: float) -> list[Fact]:
-        """Go to a time that is not past the next fact, and drop all deadlines. Return the new facts for the rules."""
-        self.now, self._next_deadline = now, math.inf
+        """Go to a time that is not past the next fact. Return the new facts for the rules."""
+        self.now = now
         new: list[Fact] = []
         while self.next_fact_at <= now:
             step = self._coming.pop()

@@ -1,6 +1,6 @@
 """Plays a family's evidence through the rules, stopping at each moment when a verdict can change.
 
-Those moments are the times of facts, the deadlines that rules watch, and the changes of identity and configuration.
+Those moments are the times of facts, the deadlines that each assessment returns, and the changes of identity and configuration.
 For one laptop, with `idle_after_days: 7`:
 
     Stop          Why                           Recorded
@@ -38,7 +38,7 @@ from sweepwatch.timeline.settings import holds_by_period
 from sweepwatch.timeline.sharing import find_shared_directory
 from sweepwatch.times import DAY, start_of_day
 from sweepwatch.verdicts.record import Progress, Recorder
-from sweepwatch.verdicts.status import assess, state_after_error, verdict_of, vouched_rows
+from sweepwatch.verdicts.status import Assessment, assessment, state_after_error, verdict_of, vouched_rows
 from sweepwatch.verdicts.unseen import holds_by_its_past
 from sweepwatch.verdicts.values import Verdict
 
@@ -88,6 +88,7 @@ class Replay:
         self._check_ins = {row: [*start.check_ins.get(row, ()), *newer.get(row, ())] for row in family.inventory}
         self._shared = list(start.shared)
         self._snapshots: dict[str, Snapshot] = {}  # by installation
+        self._next_stops: dict[Snapshot, float] = {}  # when each one's verdict can next change
         self._broken: set[str] = set()  # installations on which a rule failed to remember a fact
         self._regroup_at = self.next_at
         self._neighbours = neighbours
@@ -98,7 +99,7 @@ class Replay:
         """Play every stop up to that time, and including it."""
         while self.next_at <= until:
             self._stop_at(self.next_at)
-            self.next_at = min(self._regroup_at, *(snapshot.next_stop for snapshot in self._snapshots.values()))
+            self.next_at = min(self._regroup_at, *self._next_stops.values())
         return self
 
     def at_present(self, now: float) -> "Replay":
@@ -126,10 +127,10 @@ class Replay:
             self._drop_facts_as_a_checkpoint_would(now)
             due = self._advance(self._regroup(now), True, now)
         for snapshot in due:
-            self._assess(snapshot)
+            self._next_stops[snapshot] = self._assess(snapshot)
 
     def _due_with_relatives(self, now: float) -> list[Snapshot]:
-        due = [snapshot for snapshot in self._snapshots.values() if snapshot.next_stop <= now]
+        due = [snapshot for snapshot in self._snapshots.values() if self._next_stops[snapshot] <= now]
         relatives = [relative for snapshot in due for relative in snapshot.relatives]
         return list(dict.fromkeys([*due, *relatives]))
 
@@ -179,31 +180,35 @@ class Replay:
             self.errors.append(error)
             self._broken.add(snapshot.installation.id)
 
-    def _assess(self, snapshot: Snapshot) -> None:
-        """Judge it, and record the result. If a rule fails, it is unverified and its findings stay as they were."""
-        record = self.records[snapshot.installation.id]
-        state, findings = None, record.findings
+    def _assess(self, snapshot: Snapshot) -> float:
+        """Judge it, record the result, and return when that can next change.
+
+        If a rule fails, it is unverified and its findings stay as they were.
+        """
+        record, now = self.records[snapshot.installation.id], snapshot.now
+        assessed = None
         if snapshot.installation.id not in self._broken:
             try:
-                state, findings = assess(snapshot, findings, self._check_ins)
+                assessed = assessment(snapshot, record.findings, self._check_ins)
             except Exception as error:
                 self.errors.append(error)
-        record.state = state = state or state_after_error(snapshot)
+        state, findings, closed, next_at = assessed or Assessment(state_after_error(snapshot), record.findings)
 
-        for deadline in snapshot.deadlines():
-            snapshot.watch(deadline)
-        rows = vouched_rows(snapshot)
-        leaves_reports_at = snapshot.last_seen + snapshot.policy.retire_after_days * DAY + IN_REPORTS_AFTER_RETIRING
-        has_left_reports = state.retired and not rows and snapshot.watch(leaves_reports_at).passed
-        record.note(snapshot.now, () if has_left_reports else (state,), findings, rows)
-        if snapshot.last_seen == snapshot.now:
+        rows, leaves_reports_at = vouched_rows(snapshot), math.inf
+        if state.retired and not rows:
+            leaves_reports_at = snapshot.last_seen + snapshot.policy.retire_after_days * DAY + IN_REPORTS_AFTER_RETIRING
+        record.state = state
+        record.note(now, (state,) if now < leaves_reports_at else (), findings, rows, closed)
+        if snapshot.last_seen == now:
             record.quiet_finding = findings[0] if findings else None
+        deadlines = (next_at, leaves_reports_at, *snapshot.deadlines())
+        return min([snapshot.next_fact_at, *(deadline for deadline in deadlines if deadline > now)])
 
     def _regroup(self, now: float) -> list[Snapshot]:
         """Ask the family for its installations again. Give each a snapshot, and return them all."""
         installations = self._family.at(now, self._shared)
         self._drop_facts_of_passed_names(installations)
-        before, self._snapshots = self._snapshots, {}
+        before, self._snapshots, self._next_stops = self._snapshots, {}, {}
         for installation in installations:
             snapshot = before.get(installation.id)
             if snapshot is None or not snapshot.installation.has_senders_of(installation):
