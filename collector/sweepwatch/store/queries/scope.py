@@ -141,20 +141,15 @@ def _outside(interval: Interval[State], start: float, end: float) -> list[Interv
     return [part for part in (before, after) if part.since < part.until]
 
 
-def is_waiting(findings: FromClause, opened_after: float) -> ColumnElement[bool]:
-    """Choose the findings that the sweep of a session under way may still close."""
-    return findings.c.awaits_sweep & (findings.c.opened > opened_after)
-
-
-def count_hold_findings(connection: Connection, waiting_after: float = FOREVER) -> dict[tuple[str, str], int]:
+def count_hold_findings(connection: Connection) -> dict[tuple[str, str], int]:
     """Count the hidden machines' unwaived findings, by rule and severity. Any reader may know that much.
 
-    A lost machine counts as a finding. One that opened after `waiting_after` and waits for a sweep does not.
+    A lost machine counts as a finding. One that waits for a sweep does not.
     """
     is_hidden = exists().where(
         _installations.family == _findings.family, _installations.id == _findings.installation, _installations.hidden
     )
-    is_due = (_findings.until == FOREVER) & ~_findings.waived & ~is_waiting(tables.findings, waiting_after)
+    is_due = (_findings.until == FOREVER) & ~_findings.waived & ~_findings.awaits_sweep
     query = select(_findings.rule, _findings.severity, func.count()).group_by(_findings.rule, _findings.severity)
     counts = {(rule, severity): count for rule, severity, count in connection.execute(query.where(is_due, is_hidden))}
     if lost := connection.scalar(select(func.count()).where(_installations.hidden, _installations.lost)):
