@@ -227,3 +227,13 @@ def test_a_removed_row_describes_its_machine_alike_from_a_checkpoint_and_from_th
         step_by_step = fleet.send(Laptop(host="mac").sweep(time(day))).stored(day)
     rejudge(store, time(day))
     assert fleet.stored(day) == step_by_step
+
+
+def test_a_scan_that_shows_the_long_period_arrive_closes_the_finding():
+    story = Story(FOURTEEN, (2, hold())).scans(0.5, used=0.4).sweeps(1).scans(2.5, period=1825, marker=1, used=1)
+    assert [story.on(day) for day in (2, 2.5)] == [TOO_SHORT, "passing"]
+
+
+def test_a_scan_closes_nothing_once_a_sweep_has_ignored_the_period_that_scans_show():
+    story = Story(hold()).scans(0.5, period=1825, used=0.4).sweeps(1).scans(1.5, period=1825, marker=1, used=1)
+    assert story.on(2) == TOO_SHORT
