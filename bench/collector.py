@@ -29,7 +29,7 @@ from tests.lab.collector import PROGRAM, Collector
 from tests.lab.programs import eventually
 from tests.lab.server import Server
 
-MIN_OF_COLLECTOR = 0.25
+MIN_OF_COLLECTOR = 1.2
 AIM_OF_DEVELOPERS_BEHIND = 100_000  # it depends on the machine, so a miss is shown and does not fail the run
 WARM_UP_LAPTOPS = 2
 

@@ -135,16 +135,18 @@ def test_time_under_preserve_or_a_hold_stays_whole_until_keep_days_after_it_ends
 
 def test_a_profile_that_came_before_its_hold_is_kept_with_it(store):
     fleet, laptop = Fleet(store), Laptop(host="a")
-    fleet.send(*(laptop.sweep(time(day), period_days=1825) for day in (6, 7, 8, 9, 499)))
+    fleet.send(*(laptop.sweep(time(day), period_days=1825) for day in (6, 7, 8, 9)))
     fleet.load(10, HOLD)
+    fleet.send(laptop.sweep(time(499), period_days=1825))
     pruned(fleet, 500)
     assert len(facts(store, Sweep)) == 5
 
 
 def test_a_pruned_hold_still_says_which_evidence_to_hide(store):
     fleet, laptop = Fleet(store, HOLD), Laptop(host="a")
-    fleet.send(laptop.scan(time(1), period_days=1825), *(laptop.sweep(time(day)) for day in (11, 12, 500)))
+    fleet.send(laptop.scan(time(1), period_days=1825))
     fleet.load(10, RELEASED)
+    fleet.send(*(laptop.sweep(time(day)) for day in (11, 12, 500)))
     before = fleet.stored(500)["holds"]
     assert pruned(fleet, 500)
     assert fleet.stored(500)["holds"] == before != []
