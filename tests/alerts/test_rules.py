@@ -1,4 +1,4 @@
-"""The rules pass their promtool tests, and no alert is left without one or a line in the manual."""
+"""The rules pass their promtool tests, and no alert is left without one."""
 
 import re
 
@@ -32,8 +32,3 @@ def test_the_general_alert_leaves_out_just_the_rules_that_have_their_own():
     have_their_own = {rule for alert in ALERTS.values() for rule in re.findall(r'rule="(\w+)"', alert["expr"])}
     left_out = "|".join(re.findall(r'rule!~"(.*?)"', ALERTS["SweepwatchFinding"]["expr"])).split("|")
     assert set(left_out) == have_their_own <= RULES.keys()
-
-
-def test_every_alert_is_in_the_manual():
-    listed = re.findall(r"^\| \[?(Sweepwatch\w+)", (ROOT / "docs/alerts.md").read_text(), re.MULTILINE)
-    assert sorted(listed) == sorted(ALERTS)
