@@ -108,7 +108,7 @@ def test_the_oldest_text_is_by_each_last_scan_in_the_range(fleet):
     ]
     assert {it["host"]: it["exposure"] for it in made["installations"]}["old-scanner"] is None
     opening = fleet.opening(0, 4)
-    assert "280 days old, in history, by scans of 2 machines" in opening
+    assert "280 days old, in the prompt history, by scans of 2 machines" in opening
     assert "The period counts from a conversation's last use" in opening
     assert "oldest text" not in fleet.opening(5, 8)
     assert "Only a scan shows files that the sweep misses, and 3 machines had none" in fleet.opening(5, 8)

@@ -144,7 +144,7 @@ def limits(audit: Audit) -> Iterator[str]:
         yield f"Only a scan shows files that the sweep misses, and {counted(unscanned, 'machine')} had none."
     if audit.runners:
         yield (
-            f"No figure counts {counted(audit.runners.total(), 'short-lived runner')} that had no finding. Runners are "
-            "kept for only a few days, so older ones are missing."
+            f"No figure counts {counted(audit.runners.total(), 'short-lived build machine')} with no finding. Such "
+            "runners are kept for only a few days."
         )
     yield from ALWAYS

@@ -80,7 +80,8 @@ def findings_in_words(audit: Audit) -> str:
         if audit.hold_totals.installations_with_loss:
             return "No rule raised a finding, but text was lost under a hold."
         return "Any findings of the pruned days are gone." if reaches_pruned_days(audit) else "No findings."
-    fates = [f"{found.open:,} still open", f"{found.fixed:,} fixed{_time_to_fix(found)}"]
+    where = f" on {counted(found.open_on, 'machine')}" if found.open else ""
+    fates = [f"{found.open:,} still open{where}", f"{found.fixed:,} fixed{_time_to_fix(found)}"]
     if by_policy := found.closed_by[ClosedBy.POLICY]:
         fates.append(f"{by_policy:,} closed by a change of policy or group")
     if otherwise := found.closed_by[ClosedBy.OTHER] + found.closed_losses:
@@ -100,6 +101,10 @@ def _time_to_fix(found: FindingCounts) -> str:
         if found.fixed == 1
         else f" (median {duration(middle)}, longest {duration(longest)})"
     )
+
+
+def allows_unmanaged(audit: Audit) -> bool:
+    return any(not row.group.policy.require_managed for row in policy_rows(audit) if not row.replaced)
 
 
 def rule_rows(audit: Audit) -> list[tuple[str, FindingCounts]]:
