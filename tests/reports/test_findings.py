@@ -153,7 +153,7 @@ def test_two_reasons_that_are_open_side_by_side_each_have_their_own_time(fleet):
     assert times == [("stray_copy", at(0.5), at(2.5)), ("symlinked_project", at(1.5), at(4.5))]
 
 
-def test_the_first_screen_tells_what_is_still_open_from_what_was_mended(fleet):
+def test_the_first_page_tells_what_is_still_open_from_what_was_fixed(fleet):
     fleet.loads(0, FOURTEEN + "\ninventory: m", m="host\nunseen\n")
     for host, days_broken in (("quick", 2), ("usual", 3), ("slow", 9), ("open", 99)):
         fleet.sends(
@@ -167,12 +167,15 @@ def test_the_first_screen_tells_what_is_still_open_from_what_was_mended(fleet):
         "total": 6,
         "open": 1,
         "mended": 4,
+        "closed_by_policy": 0,
+        "closed_otherwise": 0,
         "closed_losses": 1,
+        "losses": 1,
         "median_seconds_to_mend": 3.5 * DAY,
         "longest_seconds_to_mend": 9 * DAY,
     }
     opening = fleet.opening(0, 11)
-    assert "5 failed (1 with a finding still open), 2 unverified (1 never seen)" in opening
-    assert "6 findings: 1 still open, 4 mended (median 4 days, longest 9 days), 1 of a deletion" in opening
-    assert "2 unverified never gave enough evidence" in opening  # the tile
+    assert "5 failed: had a finding that no waiver covered (1 with a finding still open)" in opening
+    assert "2 unverified: gave too little evidence to pass (1 never seen)" in opening
+    assert "6 findings: 1 still open on 1 machine, 4 fixed (median 4 days, longest 9 days), 1 closed with no" in opening
     assert fleet.json(0, 5)["summary"]["findings"]["longest_seconds_to_mend"] == 4 * DAY

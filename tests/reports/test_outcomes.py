@@ -60,7 +60,7 @@ def test_a_wait_for_a_sweep_over_midnight_is_no_failing_day(fleet):
     fleet.sends(*(a.prompt(time(day)) for day in (1.5, 2.5, 3.998)), a.sweep(time(4.002)))
     it = fleet.machines(0, 4)["a"]
     assert (it["outcome"], it["days"]["failing"], it["findings"]) == ("verified", 0, [])
-    assert fleet.outcomes(0, 3) == {"a": "failed"}
+    assert fleet.outcomes(0, 3) == {"a": "verified"}  # the range ends during the wait
 
 
 def test_a_finding_left_open_over_a_holiday_is_not_verified(fleet):

@@ -1,13 +1,13 @@
 """One installation over a range of days: its status on each, its findings, and its outcome."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import cast
 
 from sweepwatch.evidence import Scan
-from sweepwatch.reports.episodes import Episode
+from sweepwatch.reports.findings import Episode
 from sweepwatch.reports.holds.stays import Stay
 from sweepwatch.reports.waivers import WaiverRow
 from sweepwatch.timeline import Description
@@ -38,10 +38,13 @@ def in_doubt(state: State, reason: Reason) -> State:
 class Record:
     """The properties are cached, so `days` must be final before one is read."""
 
-    days: list[State | None]  # None where it was not yet seen, or was outside the report's groups or hold
+    days: list[
+        State | None
+    ]  # as each ended. None where it was not yet seen, or was outside the report's extent
     intervals: Sequence[Interval[State]]  # its time in the report
     episodes: Sequence[Episode]
     unknown_days: int  # before anything was known of it
+    brief_findings: Mapping[int, Status]  # by the day within which one came and went
     stays: Sequence[Stay] = ()  # its times under a hold
     pruned_before: float = 0  # its own evidence is whole from then on
     sweeps: int = 0  # complete ones
@@ -68,16 +71,26 @@ class Record:
         return list({sender for interval in self.intervals for sender in interval.value.installation.senders})
 
     @cached_property
+    def shown_days(self) -> list[State | None]:
+        """Its days as every format gives them. One that ended well still shows a finding that came and went in it."""
+        days = list(self.days)
+        for index, status in self.brief_findings.items():
+            day = days[index]
+            if day is None or day.status != Status.FAILING:
+                days[index] = (day or self.last)._replace(status=status, reason=None)
+        return days
+
+    @cached_property
     def counts(self) -> Counter[str]:
         """Its days, by status."""
-        return Counter([day.status for day in self.days if day])
+        return Counter([day.status for day in self.shown_days if day])
 
     @cached_property
     def doubts(self) -> Counter[str]:
         """Its unverified days, by reason."""
         if not self.counts[Status.UNVERIFIED]:
             return Counter()
-        return Counter(str(day.reason) for day in self.days if day and day.status == Status.UNVERIFIED)
+        return Counter(str(day.reason) for day in self.shown_days if day and day.status == Status.UNVERIFIED)
 
     @property
     def has_open_finding(self) -> bool:

@@ -7,13 +7,14 @@ from sqlalchemy import Connection
 
 from sweepwatch.policy import PolicyHistory
 from sweepwatch.progress import progress_bar
-from sweepwatch.reports.episodes import Phase
+from sweepwatch.reports.days import record_of
 from sweepwatch.reports.evidence import add_evidence, doubt_days_without_policy, doubt_pruned_days
+from sweepwatch.reports.extent import Extent
+from sweepwatch.reports.findings import Phase
 from sweepwatch.reports.holds.placing import excused_phases
 from sweepwatch.reports.holds.stays import Stay, find_stays, join_stays
 from sweepwatch.reports.record import Record
 from sweepwatch.reports.span import Span
-from sweepwatch.reports.trace import Extent, trace
 from sweepwatch.store.queries import history
 from sweepwatch.times import FOREVER
 
@@ -71,7 +72,7 @@ def _read(
     for id, past in history.histories(connection, chosen, *span).items():
         stays, excused = holds_by_id.get(id, _Holds())
         times = [(stay.since, stay.until) for stay in stays] if subject.hold else None
-        record = trace(past, day_ends, Extent(subject.groups, times), excused)
+        record = record_of(past, span, Extent(subject.groups, times, excused))
         if record is None:
             continue
         record.stays = stays
@@ -97,7 +98,7 @@ def _read_holds(
         stays = find_stays(past.states, hold_phases[id], policies)
         excused = [phase for stay in stays for phase in excused_phases(connection, past.phases, stay, span.end)]
         in_report = [stay for stay in stays if subject.covers(stay) and span.touches(stay.since, stay.until)]
-        found[id] = _Holds(in_report, excused)
+        found[id] = _Holds(in_report, tuple(excused))
     return found
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from statistics import median
 
 from sweepwatch.evidence import TEXT_KINDS, Exposure
-from sweepwatch.reports.episodes import Episode
+from sweepwatch.reports.findings import Episode
 from sweepwatch.reports.record import Record
 from sweepwatch.reports.waivers import WaiverHistory
 from sweepwatch.rules import RULES
@@ -133,7 +133,7 @@ class Tally:
         return [(kind, self._text[kind]) for kind in TEXT_KINDS if kind in self._text]
 
     def _add_time(self, record: Record) -> None:
-        for counts, day in zip(self.days, record.days, strict=True):
+        for counts, day in zip(self.days, record.shown_days, strict=True):
             if day:
                 counts[day.status] += 1
         self.first_seen += record.unknown_days > 0 and record.last_seen is not None

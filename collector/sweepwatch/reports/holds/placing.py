@@ -15,7 +15,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from sweepwatch.evidence import Scan, Sweep
-from sweepwatch.reports.episodes import Phase, chain_phases
+from sweepwatch.reports.findings import Phase, by_finding
 from sweepwatch.reports.holds.facts import read_held_facts
 from sweepwatch.reports.holds.losses import deleted_text
 from sweepwatch.reports.holds.stays import Stay
@@ -57,7 +57,7 @@ def excused_phases(connection: Connection, phases: Sequence[Phase], stay: Stay, 
     """Return those of a machine's phases that the placing of this hold accounts for. It needs all that it ever had."""
     grace = stay.grace_days * DAY
     excused = []
-    for chain in chain_phases(_period_mismatches(phases, "too_long")):
+    for chain in by_finding(_period_mismatches(phases, "too_long")):
         if chain[-1].until == stay.since and stay.since - chain[0].since <= grace:
             excused += chain
 

@@ -10,12 +10,13 @@ A scan measures the text on the disk, and reads the marker that each sweep leave
 """
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from sweepwatch.evidence import MARKER_WITHIN, Exposure, Scan, Sweep
 from sweepwatch.reports.holds.losses import Vanished
+from sweepwatch.rules.lost_history import history_shrank, measures_history
 from sweepwatch.times import DAY
 
 
@@ -34,11 +35,6 @@ class Shrunk(NamedTuple):
     kind: str  # "history" or "transcripts"
     files: int
     bytes: int
-
-
-class _Measure(NamedTuple):
-    scan: Scan
-    text: Exposure
 
 
 def find_unreported(scans: Sequence[Scan], sweeps: Sequence[Sweep]) -> list[UnreportedSweep]:
@@ -63,12 +59,13 @@ def find_shrunk(
     """Leave out a time for which a sweep or a scan has told of such a loss, so that none counts twice."""
     pruned_at = [sweep.at for sweep in sweeps if sweep.history_entries_pruned]
     deleted_at = [sweep.at for sweep in sweeps if sweep.transcripts_deleted or sweep.session_files_deleted]
+    measuring = list(filter(measures_history, scans))  # a scan that could not see everything proves no absence
     found = []
-    for before, after in pairwise(_measures(scans, "history")):
-        if _history_shrank(before, after) and not any(before.scan.at <= at <= after.scan.at for at in pruned_at):
+    for before, after in pairwise(measuring):
+        if history_shrank(before, after) and not any(before.at <= at <= after.at for at in pruned_at):
             found.append(_shrunk("history", before, after))
-    for before, after in pairwise(_measures(scans, "transcripts")):
-        since, until = before.scan.at, after.scan.at
+    for before, after in pairwise(scan for scan in measuring if "transcripts" in (scan.exposure or ())):
+        since, until = before.at, after.at
         if not _transcripts_shrank(before, after, [sweep for sweep in unreported if since <= sweep.at <= until]):
             continue
         was_deleted = any(since <= at <= until for at in deleted_at)
@@ -78,42 +75,24 @@ def find_shrunk(
     return sorted(found)
 
 
-def _measures(scans: Sequence[Scan], kind: str) -> Iterator[_Measure]:
-    """A scan that could not see everything proves no absence."""
-    for scan in scans:
-        if scan.exposure and kind in scan.exposure and not (scan.unreadable or scan.timed_out):
-            yield _Measure(scan, scan.exposure[kind])
-
-
-def _history_shrank(before: _Measure, after: _Measure) -> bool:
-    if after.text["bytes"] < before.text["bytes"]:
-        return True
-    # A history whose first prompt can't be read is dated by its last use, which moves on with no loss.
-    last_use = before.scan.used_at or before.scan.at
-    first_prompt = before.text["oldest_at"]
-    if first_prompt is None or first_prompt > last_use - DAY:
-        return False
-    return (after.text["oldest_at"] or 0) > first_prompt + DAY
-
-
-def _transcripts_shrank(before: _Measure, after: _Measure, unreported: Sequence[UnreportedSweep]) -> bool:
-    if after.scan.vanished is not None and not unreported:
+def _transcripts_shrank(before: Scan, after: Scan, unreported: Sequence[UnreportedSweep]) -> bool:
+    if after.vanished is not None and not unreported:
         return False  # that scan compared them by name, which is surer
-    fewer = before.text["files"] - after.text["files"]
+    then, now = _text(before, "transcripts"), _text(after, "transcripts")
     # A change of settings can make Claude Desktop's transcripts exempt, and they are then of another kind.
-    if fewer > max(_desktop_files(after.scan) - _desktop_files(before.scan), 0):
+    made_exempt = max(_text(after, "desktop")["files"] - _text(before, "desktop")["files"], 0)
+    if then["files"] - now["files"] > made_exempt:
         return True
-    oldest_before, oldest_after = before.text["oldest_at"], after.text["oldest_at"]
-    if oldest_before is None or oldest_after is None:
+    if then["oldest_at"] is None or now["oldest_at"] is None:
         return False
     cutoffs = [sweep.at - sweep.period_days * DAY for sweep in unreported if sweep.period_days]
-    return any(oldest_before < cutoff <= oldest_after for cutoff in cutoffs)
+    return any(then["oldest_at"] < cutoff <= now["oldest_at"] for cutoff in cutoffs)
 
 
-def _desktop_files(scan: Scan) -> int:
-    return scan.exposure["desktop"]["files"] if scan.exposure and "desktop" in scan.exposure else 0
+def _text(scan: Scan, kind: str) -> Exposure:
+    return (scan.exposure or {}).get(kind, Exposure(files=0, bytes=0, oldest_at=None))
 
 
-def _shrunk(kind: str, before: _Measure, after: _Measure) -> Shrunk:
-    files, size = before.text["files"] - after.text["files"], before.text["bytes"] - after.text["bytes"]
-    return Shrunk(before.scan.at, after.scan.at, kind, max(files, 0), max(size, 0))
+def _shrunk(kind: str, before: Scan, after: Scan) -> Shrunk:
+    then, now = _text(before, kind), _text(after, kind)
+    return Shrunk(before.at, after.at, kind, max(then["files"] - now["files"], 0), max(then["bytes"] - now["bytes"], 0))

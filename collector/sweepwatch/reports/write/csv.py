@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from operator import itemgetter
 from typing import NamedTuple, TextIO
 
-from sweepwatch.formats import config_text, evidence_text
+from sweepwatch.formats import config_text
 from sweepwatch.formats.serialize import Json
 from sweepwatch.reports.audit import Audit
-from sweepwatch.reports.episodes import Episode
+from sweepwatch.reports.findings import Episode
 from sweepwatch.reports.holds.losses import DELETED
 from sweepwatch.reports.parts.caveats import caveats
 from sweepwatch.reports.record import Record
@@ -60,7 +60,7 @@ def _finding_cells(episode: Episode, waiver_history: WaiverHistory) -> Json:
         "waivers": "; ".join(waivers),
         "covered": "; ".join(covered),
         "uncovered": "; ".join(uncovered),
-        "evidence": evidence_text.describe(episode.latest.evidence),
+        "evidence": episode.evidence_in_words,
     }
 
 

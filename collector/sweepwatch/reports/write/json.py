@@ -9,7 +9,7 @@ from sweepwatch import __version__
 from sweepwatch.formats import serialize
 from sweepwatch.formats.serialize import Json
 from sweepwatch.reports.audit import Audit
-from sweepwatch.reports.episodes import Episode, Phase
+from sweepwatch.reports.findings import Episode, Phase
 from sweepwatch.reports.holds.gaps import Gap
 from sweepwatch.reports.holds.losses import deleted, transcripts_in
 from sweepwatch.reports.holds.placing import Placing

@@ -165,7 +165,7 @@ def hidden_installations(connection: Connection, start: float, end: float) -> li
     was_hidden = holds.hidden_from <= end, holds.until > start
     same_installation = statuses.family == holds.family, statuses.installation == holds.installation
     query = select(statuses.body).where(*was_hidden, *same_installation, statuses.since <= end, statuses.until > start)
-    return [decode(body) for body in connection.scalars(query.distinct())]
+    return [_judged(row) for row in connection.execute(query.distinct())]
 
 
 def prunings(connection: Connection, families: Sequence[str], start: float) -> dict[str, Pruning]:
