@@ -12,6 +12,7 @@ from sweepwatch.judge.release import adopt_rules
 from sweepwatch.rules import RULES
 from sweepwatch.store.maintenance.upgrade import open_database
 from sweepwatch.times import DAY, HOUR, MINUTE, iso
+from sweepwatch.verdicts import SWEEP_WAIT
 from tests.lab import loading, story
 from tests.lab.office import Office
 from tests.lab.otlp import Laptop
@@ -20,7 +21,7 @@ from tests.lab.story import FOURTEEN
 
 LAB = Laptop(host="lab-07", **{"user.email": "rin@example.com"})
 SKIPPED, CLEARED = ["lab-07 sweep_skipped critical"], ["lab-07 sweep_skipped cleared"]
-HOLD = f"{FOURTEEN}\ngroups: [{{name: hold, match: {{team: legal}}, policy: {{period_days: 365}}}}]"
+LONGER = f"{FOURTEEN}\ngroups: [{{name: legal, match: {{team: legal}}, policy: {{period_days: 365}}}}]"
 
 
 def waiver(until):
@@ -36,17 +37,18 @@ def told(office):
 
 
 def test_a_message_names_the_machine_its_owner_the_cause_and_the_fix_with_a_link(told):
-    (id,), (message,) = loading.verdicts(told.database, told.now), told.hook.messages
-    url, advice = f"https://sw.example/app/installations/{id}", RULES["sweep_skipped"].messages["settings_unknowable"]
-    machine = {"id": id, "host": "lab-07", "group": "default", "owner": "rin@example.com", "url": url}
+    ((id, verdict),), (message,) = loading.verdicts(told.database, told.now).items(), told.hook.messages
+    url, advice = f"https://sw.example/app/installations/{id}", verdict.findings[0].message
+    machine = {"id": id, "name": "lab-07", "host": "lab-07", "serial": None}
+    machine |= {"group": "default", "owner": "rin@example.com", "url": url}
     finding = {"rule": "sweep_skipped", "reason": "settings_unknowable", "severity": "critical", "message": advice}
     finding["fix_by"] = "owner"
     heading = "Critical: The sweep is skipped (1 machine in `default`)"
-    text = f"{heading}\n- `lab-07`, `rin@example.com`: {url}\n  Its owner can mend this. {advice}"
+    text = f"{heading}\n- `lab-07`, `rin@example.com`: {url}\n  Its owner can fix this. {advice}"
     assert message == {"text": text, "opened": [machine | finding], "closed": [], "omitted": 0}
 
 
-def test_a_fault_is_told_once_and_so_is_its_mending(told):
+def test_a_fault_is_told_once_and_so_is_its_fix(told):
     told.receive(LAB.skip(told.now))
     assert told.news() == []
     told.receive(LAB.sweep(told.now))
@@ -65,7 +67,7 @@ def test_an_unmanaged_machine_is_told_by_its_leading_cause_alone(office):
     assert (office.news(), office.rows()) == ([f"lab-07 {verdict.findings[0].rule} cleared"], 0)
 
 
-def test_a_finding_behind_the_leading_cause_is_told_once_that_is_mended(office):
+def test_a_finding_behind_the_leading_cause_is_told_once_that_is_fixed(office):
     office.receive(LAB.sweep(office.now, period_days=7, error_count=1))
     assert (office.news(70), office.news(2 * DAY)) == (["lab-07 period_mismatch critical"], [])
     office.receive(LAB.sweep(office.now, error_count=1))
@@ -118,10 +120,10 @@ def test_a_pager_hears_nothing_of_a_warning_or_its_end(office):
         assert office.news() == []
 
 
-def test_a_waiver_is_no_mending_and_its_lapse_is_news(told):
+def test_a_waiver_is_no_fix_and_its_lapse_is_news(told):
     told.load(waiver(told.now + HOUR))
     assert told.news() == ["lab-07 sweep_skipped waived"]
-    assert told.hook.messages[-1]["text"].startswith("Waived, not mended")
+    assert told.hook.messages[-1]["text"].startswith("Waived, not fixed")
     told.wait(HOUR)
     assert told.news() == SKIPPED
 
@@ -134,7 +136,7 @@ def test_a_fault_under_a_waiver_is_told_only_when_that_is_withdrawn(office):
     assert office.news() == SKIPPED
 
 
-def test_a_holiday_neither_mends_a_fault_nor_repeats_it(told):
+def test_a_holiday_neither_fixes_a_fault_nor_repeats_it(told):
     told.wait(20 * DAY)
     (verdict,) = loading.verdicts(told.database, told.now).values()
     assert (verdict.findings[0].severity, told.news()) == ("info", [])
@@ -145,7 +147,7 @@ def test_a_holiday_neither_mends_a_fault_nor_repeats_it(told):
     assert told.news() == CLEARED
 
 
-def test_a_finding_that_ends_while_the_machine_is_silent_is_not_called_mended(office):
+def test_a_finding_that_ends_while_the_machine_is_silent_is_not_called_fixed(office):
     office.load("policy: {period_days: 14, idle_after_days: 3}")
     office.receive(LAB.sweep(office.now, period_days=1, transcripts_deleted=5))
     assert "lab-07 early_deletion critical" in office.news()
@@ -153,7 +155,7 @@ def test_a_finding_that_ends_while_the_machine_is_silent_is_not_called_mended(of
     assert office.news() == ["lab-07 early_deletion quiet"]
 
 
-def test_a_machine_that_cannot_be_judged_is_not_mended(told, monkeypatch):
+def test_a_machine_that_cannot_be_judged_is_not_fixed(told, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(work, "_play", lambda *args: 1 / 0)
         told.receive(LAB.sweep(told.now))
@@ -163,25 +165,44 @@ def test_a_machine_that_cannot_be_judged_is_not_mended(told, monkeypatch):
 
 
 @pytest.mark.parametrize("sweeps", [True, False])
-def test_a_third_day_of_use_waits_a_minute_for_its_sweep(office, sweeps):
+def test_a_third_day_of_use_waits_for_its_terminal_to_sweep(office, sweeps):
     for _ in range(3):
         office.wait(DAY)
         office.receive(LAB.prompt(office.now))
-    assert (office.rows(), office.news(40)) == (1, [])
+    assert (office.rows(), office.news(SWEEP_WAIT - 1)) == (1, [])
     office.receive(*[LAB.sweep(office.now)] * sweeps)
-    assert office.news(30) == ([] if sweeps else ["lab-07 sweep_silent critical"])
+    assert office.news(7) == ([] if sweeps else ["lab-07 sweep_silent critical"])
 
 
-@pytest.mark.parametrize(("period", "seconds"), [(365, None), (14, 70), (None, 70)])
-def test_a_session_under_a_new_profile_gets_ten_minutes_to_sweep(office, period, seconds):
-    office.load(HOLD)
+def test_a_session_whose_events_come_late_is_given_a_minute_for_the_rest(office):
+    office.wait(5 * DAY)
+    office.receive(*(LAB.prompt(office.now - HOUR - days * DAY) for days in range(3)))
+    assert office.news(50) == []
+    office.receive(LAB.sweep(office.now - 50 * MINUTE))
+    assert (office.news(), office.rows()) == ([], 0)
+
+
+@pytest.mark.parametrize(("period", "is_told"), [(365, False), (14, True), (None, True)])
+def test_a_session_under_a_new_profile_gets_time_to_sweep(office, period, is_told):
+    office.load(LONGER)
     office.receive(LAB.sweep(office.now))
     office.wait(HOUR)
-    held = Laptop(host="lab-07", team="legal")
-    office.receive(held.prompt(office.now))
-    assert (office.rows(), office.news(10 * MINUTE + 5)) == (1, [])
-    office.receive(*[held.sweep(office.now, period_days=period)] * bool(period))
-    assert office.news(seconds or HOUR) == ["lab-07 period_mismatch critical"] * bool(seconds)
+    moved = Laptop(host="lab-07", team="legal")
+    office.receive(moved.prompt(office.now))
+    assert (office.rows(), office.news(20 * MINUTE + 6)) == (1, [])
+    office.receive(*[moved.sweep(office.now, period_days=period)] * bool(period))
+    assert office.news(30 if period else 5 * MINUTE) == ["lab-07 period_mismatch critical"] * is_told
+
+
+def test_a_laptop_that_was_away_when_the_minimum_rose_gets_time_to_sweep_when_it_is_back(office):
+    office.receive(LAB.sweep(office.now))
+    office.wait(10 * DAY)
+    office.load("policy: {period_days: 90}")
+    office.wait(DAY)
+    office.receive(LAB.prompt(office.now))
+    assert office.news(11 * MINUTE) == []
+    office.receive(LAB.sweep(office.now, period_days=90))
+    assert (office.news(HOUR), office.rows()) == ([], 0)
 
 
 def test_a_period_that_is_too_short_is_told_within_two_minutes(office):
@@ -193,14 +214,14 @@ def test_a_period_that_is_too_short_is_told_within_two_minutes(office):
 
 
 def test_a_webhook_hears_of_its_groups_and_of_a_machine_that_joins_one(office):
-    office.load(HOLD, f"{{url: '{office.hook.url}', groups: [hold]}}")
+    office.load(LONGER, f"{{url: '{office.hook.url}', groups: [legal]}}")
     office.receive(LAB.skip(office.now))
     assert office.news(2 * DAY) == []
     office.receive(Laptop(host="lab-07", team="legal").skip(office.now))
     assert office.news() == SKIPPED
 
 
-def test_an_installation_that_merges_into_another_is_not_mended(office):
+def test_an_installation_that_merges_into_another_is_not_fixed(office):
     office.receive(LAB.skip(office.now - 9), Laptop(host="renamed").skip(office.now))
     assert office.news() == [*SKIPPED, "renamed sweep_skipped critical"]
     for host in ("lab-07", "renamed"):
@@ -245,7 +266,7 @@ def test_a_deadline_that_passed_in_a_long_outage_is_still_news(office):
     assert office.news() == SKIPPED
 
 
-def test_a_machine_that_is_pruned_leaves_no_notification_and_is_not_mended(told):
+def test_a_machine_that_is_pruned_leaves_no_notification_and_is_not_fixed(told):
     told.wait(1_000 * DAY)
     told.receive(*(Laptop(f"fine-{n}").sweep(told.now) for n in range(3)))  # they vouch for the date
     assert told.rows() == 1

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from sweepwatch.cli.test_notify import command
 from sweepwatch.config.model import Webhook
 from sweepwatch.formats.config_text import describe
-from sweepwatch.notify.message import HEADINGS, Cause
+from sweepwatch.notify.message import HEADINGS, Section
 from sweepwatch.notify.post import post
 from sweepwatch.rules import RULES
 from tests.lab.office import Office
@@ -30,25 +30,25 @@ def tool(request, monkeypatch):
         yield made
 
 
-def test_each_shows_the_machine_the_cause_who_can_mend_it_and_the_link(tool, store):
+def test_each_shows_the_machine_the_cause_who_can_fix_it_and_the_link(tool, store):
     office = Office(store, tool)
     office.load(notify=tool.entry)
     office.now += 1
     office.receive(Laptop(host="zoë-🦊", **{"user.email": "rin_oak@example.com"}).skip(office.now))
     office.wait()
     (shown,) = tool.shown
-    expected = ("The sweep is skipped", "zoë-🦊", "rin_oak@example.com", "can mend", "sw.example/app/installations/")
+    expected = ("The sweep is skipped", "zoë-🦊", "rin_oak@example.com", "can fix", "sw.example/app/installations/")
     assert [words for words in expected if words not in shown] == []
 
 
 @pytest.mark.parametrize("count", [1, 2, 20])
 def test_each_shows_the_largest_message_whole(tool, count):
     longest = max((text for rule in RULES.values() for text in rule.messages.values()), key=len)
-    machine = {"id": "0" * 16, "host": "🦊" * 255, "owner": "🦊" * 255, "group": "🦊" * 64}
+    machine = {"id": "0" * 16, "name": "🦊" * 255, "serial": None, "owner": "🦊" * 255, "group": "🦊" * 64}
     finding = {"rule": "sweep_skipped", "reason": "other", "severity": "critical", "fix_by": "admin"}
     items = [machine | finding | {"message": f"{number}{longest}"} for number in range(50)]
-    causes = [Cause(state, 5_000, items) for state in ([*HEADINGS] * 4)[:count]]
-    assert asyncio.run(post(tool.webhook, causes, "https://sw.example")) is None
+    sections = [Section(state, 5_000, items) for state in ([*HEADINGS] * 4)[:count]]
+    assert asyncio.run(post(tool.webhook, sections, "https://sw.example")) is None
     (shown,) = tool.shown
     assert "more" in shown.splitlines()[-1]
 

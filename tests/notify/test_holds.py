@@ -11,6 +11,7 @@ from tests.lab.story import FOURTEEN
 
 RIN = Laptop(host="rin-mac", **{"user.email": "rin@example.com"})
 HELD = f"{FOURTEEN}\nholds: [{{name: case-9, match: {{user.email: rin@example.com}}, min_period_days: 1825}}]"
+RELEASED = HELD.replace("1825}", "1825, released: settled}")
 SKIPPED = ["rin-mac sweep_skipped critical"]
 
 
@@ -42,7 +43,7 @@ def test_the_general_webhook_hears_nothing_from_the_placing_of_a_hold_to_its_end
     office.reload(HELD)
     assert office.news(hook=legal) == (["rin-mac period_mismatch cleared"] if first == "hold" else [])
 
-    office.reload(FOURTEEN)
+    office.reload(RELEASED)
     for _ in range(8):
         office.wait(DAY)
         office.receive(RIN.sweep(office.now, period_days=1825))
@@ -120,7 +121,7 @@ def test_a_machine_that_shows_again_is_told_with_what_is_still_wrong(office, leg
     office.reload(HELD)
     office.receive(RIN.sweep(office.now, period_days=1825, error_count=1))
     assert office.news(3 * DAY, legal) == ["rin-mac sweep_errors warning"]
-    office.reload(FOURTEEN)
+    office.reload(RELEASED)
     office.wait()
     office.receive(RIN.sweep(office.now, error_count=1))
     assert (office.news(), office.news(hook=legal)) == (["rin-mac sweep_errors warning"], [])
@@ -152,3 +153,54 @@ def test_a_refusal_that_quotes_a_held_machine_reaches_neither_the_log_nor_the_fl
     with office.database.transaction() as connection:
         assert [row.error for row in failing(connection)] == ["HTTP 400"]
     assert "webhook 2 failed: HTTP 400\n" in caplog.text
+
+
+def hold_events(hook):
+    return [(it["event"], it["hold"], it.get("name")) for message in hook.messages for it in message.get("holds", ())]
+
+
+def test_each_placing_and_release_is_told_once_to_the_webhook_for_holds_alone(office, legal):
+    office.receive(RIN.sweep(office.now, period_days=1825))
+    for text in (HELD, HELD, RELEASED, RELEASED, FOURTEEN):
+        office.reload(text)
+        office.wait()
+    placed, released = (message["text"] for message in legal.messages)
+    assert hold_events(legal) == [
+        ("placed", "case-9", None),
+        ("held", "case-9", "rin-mac"),
+        ("released", "case-9", None),
+        ("no_longer_held", "case-9", "rin-mac"),
+    ]
+    assert placed.startswith("Hold placed: `case-9`\n  Its machines must keep their conversations for 1,825 days.")
+    assert released.startswith("Hold released: `case-9`\n  `settled`")
+    assert (office.hook.requests, office.rows()) == ([], 0)
+
+
+def test_a_hold_that_a_file_leaves_out_is_told_and_so_is_a_release_by_an_exception(office, legal):
+    office.receive(RIN.sweep(office.now, period_days=1825))
+    for text in (HELD, FOURTEEN, FOURTEEN, HELD.replace("min_period", "except: {host.name: rin-mac}, min_period")):
+        office.reload(text)
+        office.wait()
+    assert hold_events(legal)[2:] == [
+        ("left_out", "case-9", None),
+        ("placed", "case-9", None),
+        ("no_longer_held", "case-9", "rin-mac"),
+    ]
+    assert "It stays in force" in legal.messages[1]["text"]
+
+
+def test_a_release_is_told_though_the_webhook_was_down_for_the_whole_hold(office, legal):
+    legal.status = 503
+    for text in (HELD, RELEASED):
+        office.reload(text)
+        office.wait()
+    legal.status = 200
+    office.wait(HOUR)
+    assert hold_events(legal) == [("released", "case-9", None)]
+
+
+def test_a_hold_that_is_placed_on_a_laptop_that_is_off_is_told_as_critical(office, legal):
+    office.receive(RIN.sweep(office.now))
+    office.wait(10 * DAY)
+    office.reload(HELD)
+    assert office.news(hook=legal) == ["rin-mac period_mismatch critical"]

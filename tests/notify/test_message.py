@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from sweepwatch.notify.message import HEADINGS, Cause, compose, compose_card, literal
+from sweepwatch.notify.message import HEADINGS, Section, compose, compose_card, literal
 from sweepwatch.rules import RULES
 from sweepwatch.store.encoding import to_json
 
@@ -17,9 +17,9 @@ MARKUP = [
 
 
 def item(**fields):
-    finding = {"rule": "sweep_skipped", "reason": None, "severity": "critical", "message": "Mend it."}
+    finding = {"rule": "sweep_skipped", "reason": None, "severity": "critical", "message": "Fix it."}
     finding["fix_by"] = "admin"
-    return {"id": "0" * 16, "host": "lab-07", "group": "default", "owner": None, **finding, **fields}
+    return {"id": "0" * 16, "name": "lab-07", "serial": None, "group": "default", "owner": None, **finding, **fields}
 
 
 def shape(text):
@@ -30,12 +30,13 @@ def shape(text):
 @given(st.lists(st.sampled_from(MARKUP) | st.text(min_size=1), min_size=1).map("".join))
 def test_a_clients_text_is_neither_markup_nor_a_mention(text):
     plain, hostile = (
-        compose([Cause("critical", 1, [item(host=it, owner=it, group=it)])], "https://sw.example") for it in ("x", text)
+        compose([Section("critical", 1, [item(name=it, owner=it, group=it)])], "https://sw.example")
+        for it in ("x", text)
     )
     assert shape(hostile["text"]) == shape(plain["text"])
     assert not re.search(r"[<>&]|\W@", hostile["text"])
     assert hostile["text"].count("://") == 1
-    assert hostile["opened"][0]["host"] == text
+    assert hostile["opened"][0]["name"] == text
 
 
 def card_texts(message):
@@ -46,7 +47,7 @@ def card_texts(message):
 def test_nor_is_it_in_a_card_for_teams(text):
     plain, hostile = (
         card_texts(
-            compose_card([Cause("critical", 1, [item(host=name, owner=name, group=name)])], "https://sw.example")
+            compose_card([Section("critical", 1, [item(name=name, owner=name, group=name)])], "https://sw.example")
         )
         for name in ("x", f"x{text}")
     )
@@ -66,8 +67,8 @@ def test_no_rules_own_words_mention_anyone():
 @pytest.mark.parametrize("count", [1, 2, 20])
 def test_the_largest_message_fits_every_chat_tool_and_counts_all(count):
     longest = max((it for rule in RULES.values() for it in rule.messages.values()), key=len)
-    items = [item(host="🦊" * 255, owner="🦊" * 255, group="🦊" * 64, message=f"{n}{longest}") for n in range(100)]
-    body = compose([Cause(state, 5_000, items) for state in ([*HEADINGS] * 4)[:count]], "https://sw.example")
+    items = [item(name="🦊" * 255, owner="🦊" * 255, group="🦊" * 64, message=f"{n}{longest}") for n in range(100)]
+    body = compose([Section(state, 5_000, items) for state in ([*HEADINGS] * 4)[:count]], "https://sw.example")
     assert len(body["text"]) < 4_000
     assert len(to_json(body).encode()) < 24_100
     assert len(body["opened"]) + len(body["closed"]) + body["omitted"] == count * 5_000

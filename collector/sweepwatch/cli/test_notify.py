@@ -7,11 +7,11 @@ from sweepwatch.cli import options
 from sweepwatch.config import load
 from sweepwatch.errors import Problem
 from sweepwatch.formats.config_text import webhook_caution
-from sweepwatch.notify.changes import NoticeState
-from sweepwatch.notify.message import MAX_CAUSES, MAX_ITEMS, Cause
+from sweepwatch.notify.message import MAX_ITEMS, MAX_SECTIONS, Section
+from sweepwatch.notify.notices import NoticeState
 from sweepwatch.notify.post import post
 
-EXAMPLE_ADVICE = "This machine is made up, and nothing needs mending. " * 5
+EXAMPLE_ADVICE = "This machine is made up, and nothing needs fixing. " * 5
 
 
 @click.command("test-notify")
@@ -22,11 +22,11 @@ def command(config: Path | None, full_size: bool) -> None:
     loaded = load(config)
     if not loaded.notify:
         raise Problem("there is no webhook to test: give --config a file that lists one under notify")
-    causes = _made_up_causes() if full_size else []
+    sections = _made_up_sections() if full_size else []
     all_delivered = True
     for position, webhook in enumerate(loaded.notify, 1):
         note = f"This is a test of sweepwatch's webhook {position}. {loaded.public_url or ''}".strip()
-        failure = asyncio.run(post(webhook, causes, loaded.public_url or "https://sweepwatch.example", note))
+        failure = asyncio.run(post(webhook, sections, loaded.public_url or "https://sweepwatch.example", note))
         click.echo(f"webhook {position}: {failure or 'delivered'}")
         if failure:
             all_delivered = False
@@ -39,14 +39,15 @@ def command(config: Path | None, full_size: bool) -> None:
     raise SystemExit(0 if all_delivered else 2)
 
 
-def _made_up_causes() -> list[Cause]:
+def _made_up_sections() -> list[Section]:
     """Return more than a message can hold. The rule is named `test`, so that a program can tell them from real ones."""
     finding = {"rule": "test", "reason": None, "severity": "warning", "fix_by": "admin", "message": EXAMPLE_ADVICE}
-    causes = []
-    for group in range(MAX_CAUSES):
-        machines = [
-            {"id": f"{group:08}{number:08}", "host": f"test-{group}-{number}", "group": f"test-{group}", "owner": None}
-            for number in range(MAX_ITEMS)
-        ]
-        causes.append(Cause(NoticeState.WARNING, len(machines), [machine | finding for machine in machines]))
-    return causes
+    sections = []
+    for group in range(MAX_SECTIONS):
+        machines = []
+        for number in range(MAX_ITEMS):
+            name = f"test-{group}-{number}"
+            naming = {"id": f"{group:08}{number:08}", "name": name, "host": name, "serial": None}
+            machines.append(naming | {"group": f"test-{group}", "owner": None})
+        sections.append(Section(NoticeState.WARNING, len(machines), [machine | finding for machine in machines]))
+    return sections

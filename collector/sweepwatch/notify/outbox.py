@@ -1,4 +1,4 @@
-"""Takes the notices that are due for one webhook, and records how their delivery went. changes.py explains notices."""
+"""Takes the notices that are due for one webhook, and records how their delivery went. notices.py explains notices."""
 
 import json
 import time
@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, and_, bindparam, case, delete, exists, select, update
 
-from sweepwatch.notify.changes import OPEN_STATES, Notice, NoticeState
-from sweepwatch.notify.message import MAX_CAUSES, MAX_ITEMS, Cause
+from sweepwatch.notify.message import MAX_ITEMS, MAX_SECTIONS, Section
+from sweepwatch.notify.notices import HOLD, OPEN_STATES, Notice, NoticeState
 from sweepwatch.notify.pacing import Pacing
 from sweepwatch.notify.webhooks import Subscription, read_subscriptions
 from sweepwatch.store import Database, tables
@@ -93,11 +93,11 @@ class Delivery:
         self._pacing = Pacing(subscription.recent, clock())
         self._taken: list[Notice] = []
 
-    def take(self) -> list[Cause] | None:
+    def take(self) -> list[Section] | None:
         """Return what to tell, worst first, or None if another replica was quicker."""
         if not self._write(LEASE_SECONDS):
             return None
-        causes: list[Cause] = []
+        sections: list[Section] = []
         put_off: list[_Mark] = []
         by_cause: dict[_CauseKey, list[Notice]] = defaultdict(list)
         with self._database.reading() as connection:
@@ -112,11 +112,13 @@ class Delivery:
                 waiting = [notice for notice in notices if notice.installation in waits]
                 put_off += [_Mark(notice, notice.told, waits[notice.installation]) for notice in waiting]
                 ready = [notice for notice in notices if notice.installation not in waits]
-                if ready and len(causes) < MAX_CAUSES:  # further causes stay due, for the next message
+                if ready and len(sections) < MAX_SECTIONS:  # further ones stay due, for the next message
                     self._pacing.count(name, [notice.installation for notice in ready])
                     self._taken += ready
-                    causes.append(Cause(key.state, len(ready), [_item(connection, one) for one in ready[:MAX_ITEMS]]))
-        return causes if self._mark(put_off) else None
+                    sections.append(
+                        Section(key.state, len(ready), [_item(connection, one) for one in ready[:MAX_ITEMS]])
+                    )
+        return sections if self._mark(put_off) else None
 
     def delivered(self, seal: str | None = None) -> None:
         """Record that the webhook took the message, and the seal if that had one."""
@@ -147,7 +149,8 @@ class Delivery:
         if notice.is_told:
             return False
         has_ended = notice.state not in OPEN_STATES
-        return has_ended or self._webhook.level(notice.state, notice.group_name) > 0  # its filters may have changed
+        is_asked_for = self._webhook.level(notice.state, notice.group_name) > 0  # its filters may have changed
+        return has_ended or is_asked_for or notice.rule == HOLD
 
     def _mark(self, marks: Sequence[_Mark]) -> bool:
         """Write the marks a few at a time, with gaps, because ingest waits for the same lock."""
@@ -179,4 +182,4 @@ def _as_read(notice: Notice) -> dict[str, Any]:
 
 def _item(connection: Connection, notice: Notice) -> dict[str, Any]:
     body = connection.execute(select(notifications.c.body).where(*_SAME_ROW), _as_read(notice)).scalar_one()
-    return {"fix_by": "admin", **json.loads(body)}  # an earlier release queued bodies without it
+    return dict(json.loads(body))

@@ -5,7 +5,7 @@ Each message about a cause is counted against one of its machines. Of the past t
 - if five were counted against five different machines, the fault is spreading, and all its machines wait;
 - if five were counted against one machine, that one is flapping, and it alone waits.
 
-They wait until an hour after the last of those messages. So a laptop that breaks and is mended every few minutes is
+They wait until an hour after the last of those messages. So a laptop that breaks and is fixed every few minutes is
 soon told of hourly, while a second laptop with the same fault is still told of at once.
 """
 

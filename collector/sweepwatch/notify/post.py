@@ -12,7 +12,7 @@ import aiohttp
 from yarl import URL
 
 from sweepwatch.config.model import Webhook
-from sweepwatch.notify.message import Cause, compose, compose_card
+from sweepwatch.notify.message import Section, compose, compose_card
 from sweepwatch.store.encoding import to_json
 from sweepwatch.text import inert
 from sweepwatch.trust import shared_context
@@ -42,18 +42,18 @@ class Failure(NamedTuple):
         return f"{self.kind}: {self.answer}" if self.answer else self.kind
 
 
-async def post(webhook: Webhook, causes: Sequence[Cause], base_url: str, note: str = "") -> Failure | None:
+async def post(webhook: Webhook, sections: Sequence[Section], base_url: str, note: str = "") -> Failure | None:
     """Send one message in the webhook's format. Return None if it was taken."""
     try:
         url = URL(webhook.url, encoded=webhook.url.isascii())  # a signed address must go as it is written
         content_type = "application/json"
         if webhook.format == "teams":
-            body = compose_card(causes, base_url, note)
+            body = compose_card(sections, base_url, note)
             content_type += "; charset=UTF-8"  # Teams asks for this, or it garbles emoji
         elif url.host in TEXT_ONLY_HOSTS:
-            body = {"text": compose(causes, base_url, note)["text"]}
+            body = {"text": compose(sections, base_url, note)["text"]}
         else:
-            body = compose(causes, base_url, note)
+            body = compose(sections, base_url, note)
         return await _request(url, to_json(body).encode(), content_type)
     except Exception as error:
         return Failure(next((text for kind, text in ERRORS.items() if isinstance(error, kind)), type(error).__name__))

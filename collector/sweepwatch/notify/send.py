@@ -78,10 +78,10 @@ class Notifier:
         self, position: int, webhook: Webhook, subscription: Subscription, seal: str | None
     ) -> None:
         delivery = outbox.Delivery(self._database, subscription, self._clock)
-        causes = await asyncio.to_thread(delivery.take)
-        if causes is None:
+        sections = await asyncio.to_thread(delivery.take)
+        if sections is None:
             return
-        if causes or seal:
+        if sections or seal:
             note = seal or ""
         elif subscription.error:
             note = REACHABLE_AGAIN  # only a delivered message shows that it works
@@ -89,7 +89,7 @@ class Notifier:
             await asyncio.to_thread(delivery.release)
             return
 
-        failure = await post(webhook, causes, self._public_url or self.read_url, note)
+        failure = await post(webhook, sections, self._public_url or self.read_url, note)
         self._attempts.labels(position, "failed" if failure else "delivered").inc()
         if failure is None:
             if subscription.error:

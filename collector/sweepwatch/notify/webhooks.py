@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, delete, select
 
 from sweepwatch.config.model import Webhook
+from sweepwatch.notify.holds import note_holds
 from sweepwatch.rules import Severity
 from sweepwatch.store import Database
 from sweepwatch.store.database import insert_rows
@@ -33,9 +34,12 @@ class Subscription(NamedTuple):
     seal: str | None = None  # the last that it was sent
     recent: str = "{}"  # see pacing.py
 
+    def asks_for(self, group: str) -> bool:
+        return not self.group_names or group in self.group_names.split("\n")
+
     def level(self, severity: str, group: str) -> int:
         """Return 2 for a critical finding, 1 for a warning, and 0 for one that this webhook does not ask for."""
-        if self.group_names and group not in self.group_names.split("\n"):
+        if not self.asks_for(group):
             return 0
         if severity == Severity.CRITICAL:
             return 2
@@ -65,9 +69,10 @@ def by_digest(listed: Sequence[Webhook]) -> dict[str, Webhook]:
 
 
 def save_webhooks(database: Database, listed: Sequence[Webhook], now: float) -> None:
-    """Store the list under `notify`. A webhook keeps its queue for as long as its address is listed.
+    """Store the list under `notify`, and note what the configuration that came with it does to the holds.
 
-    A new address takes over the queue of a dropped one that asked for the same, as when a typing mistake is mended.
+    A webhook keeps its queue for as long as its address is listed. A new address takes over the queue of a dropped one
+    that asked for the same, as when a typing mistake is fixed.
     """
     wanted = by_digest(listed)
     with database.writing() as (connection, _):
@@ -90,6 +95,9 @@ def save_webhooks(database: Database, listed: Sequence[Webhook], now: float) -> 
         insert_rows(connection, webhooks, [subscription._asdict() for subscription in saved])
         if any(subscription.holds and subscription.digest not in stored for subscription in saved):
             _judge_held_machines(connection, now)
+        for subscription in saved:
+            if subscription.holds:
+                note_holds(connection, subscription.id, now)
 
 
 def _judge_held_machines(connection: Connection, now: float) -> None:
