@@ -3,7 +3,7 @@
 from importlib import import_module
 from pkgutil import iter_modules
 
-from sweepwatch.rules.rule import Fault, FixBy, Rule, Severity, Totals
+from sweepwatch.rules.rule import Fault, FindingTotals, FixBy, Rule, Severity
 
 
 def _find_rules() -> dict[str, Rule]:
@@ -13,5 +13,6 @@ def _find_rules() -> dict[str, Rule]:
 
 
 RULES = _find_rules()
+Totals = FindingTotals
 
-__all__ = ["RULES", "Fault", "FixBy", "Rule", "Severity", "Totals"]
+__all__ = ["RULES", "Fault", "FindingTotals", "FixBy", "Rule", "Severity", "Totals"]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sweepwatch.evidence import Scan
 from sweepwatch.rules.advice import scan_command
-from sweepwatch.rules.rule import Fault, FixBy, Rule, Severity, Totals, saw_everything
+from sweepwatch.rules.rule import Fault, FindingTotals, FixBy, Rule, Severity, saw_everything
 from sweepwatch.timeline import Snapshot
 
 MESSAGE = (
@@ -21,7 +21,7 @@ def check(snapshot: Snapshot) -> Iterator[Fault]:
         yield Fault("backdated", severity, snapshot.scan, FixBy.OWNER, next_sweep_deletes=True)
 
 
-def words(snapshot: Snapshot, _scan: Scan, _totals: Totals) -> dict[str, str]:
+def words(snapshot: Snapshot, _scan: Scan, _totals: FindingTotals) -> dict[str, str]:
     return {"scan": scan_command(snapshot, "--deep --list")}
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sweepwatch.evidence import Scan, Sweep
 from sweepwatch.rules.advice import shortening
 from sweepwatch.rules.period_mismatch import is_fixed, met_its_policy, too_short
-from sweepwatch.rules.rule import Fault, FixBy, Rule, Severity, Totals
+from sweepwatch.rules.rule import Fault, FindingTotals, FixBy, Rule, Severity
 from sweepwatch.timeline import Snapshot
 from sweepwatch.timeline.settings import management, period_reading
 
@@ -38,7 +38,7 @@ def check(snapshot: Snapshot) -> Iterator[Fault]:
         yield Fault(None, Severity.WARNING, reading, _fix_by(snapshot), outdated=met_its_policy(snapshot, reading))
 
 
-def words(snapshot: Snapshot, reading: Sweep | Scan, _totals: Totals) -> dict[str, str]:
+def words(snapshot: Snapshot, reading: Sweep | Scan, _totals: FindingTotals) -> dict[str, str]:
     fix_by = _fix_by(snapshot)
     if not snapshot.policy.accepts(reading.period_days, used_default=False):
         ending = f"The policy is {snapshot.policy.describe_period()}."

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from sweepwatch.evidence import Fact, Sweep
 from sweepwatch.rules.advice import SET_IT
-from sweepwatch.rules.rule import Fault, Rule, Severity, Totals
+from sweepwatch.rules.rule import Fault, FindingTotals, Rule, Severity
 from sweepwatch.text import counted, in_days
 from sweepwatch.timeline import Snapshot
 from sweepwatch.timeline.settings import management
@@ -33,7 +33,7 @@ def check(snapshot: Snapshot) -> Iterator[Fault]:
             yield Fault(None, Severity.CRITICAL, sweep, changes_at=closes_at)
 
 
-def words(snapshot: Snapshot, sweep: Sweep, totals: Totals) -> dict[str, str]:
+def words(snapshot: Snapshot, sweep: Sweep, totals: FindingTotals) -> dict[str, str]:
     first, last = iso_day(totals.first_at), iso_day(sweep.at)
     policy = snapshot.membership.policy_at(sweep.at)
     if policy.too_short(sweep.period_days):
@@ -51,7 +51,7 @@ def words(snapshot: Snapshot, sweep: Sweep, totals: Totals) -> dict[str, str]:
     }
 
 
-def _deleted(totals: Totals) -> str:
+def _deleted(totals: FindingTotals) -> str:
     """Return such words as "120 transcripts under a period of 30 days and 20 transcripts under a period of 14 days"."""
     parts = [
         f"{counted(deleted, 'transcript')} under a period of {in_days(period)}"

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from sweepwatch.evidence import Fact, Scan, Sweep
 from sweepwatch.rules.advice import scan_command, sweep_now, who_may_delete, why_not_sweep
-from sweepwatch.rules.rule import Fault, Rule, Severity, Totals, would_find_it_again
+from sweepwatch.rules.rule import Fault, FindingTotals, Rule, Severity, would_find_it_again
 from sweepwatch.text import in_days
 from sweepwatch.timeline import Snapshot, marker
 from sweepwatch.times import DAY, HOUR
@@ -69,7 +69,7 @@ def check(snapshot: Snapshot) -> Iterator[Fault]:
         yield Fault("overdue", Severity.WARNING, scan, who_may_delete(snapshot), awaits_sweep=True)
 
 
-def words(snapshot: Snapshot, _scan: Scan, _totals: Totals) -> dict[str, str]:
+def words(snapshot: Snapshot, _scan: Scan, _totals: FindingTotals) -> dict[str, str]:
     fix = f"{scan_command(snapshot, '--list')} names them. Make their folder writable, and the next sweep deletes them."
     grace = in_days(snapshot.policy.grace_days)
     return {"grace": grace, "fix": why_not_sweep(snapshot) or fix, "sweep": sweep_now(snapshot)}

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sweepwatch.evidence import Sweep
 from sweepwatch.rules.advice import find_the_folder, who_may_delete, why_not_sweep
-from sweepwatch.rules.rule import Fault, Rule, Severity, Totals, would_find_it_again
+from sweepwatch.rules.rule import Fault, FindingTotals, Rule, Severity, would_find_it_again
 from sweepwatch.timeline import Snapshot
 
 MESSAGE = "The sweep left {evidence.files_past_cutoff} expired file(s) behind. {cause} {fix}"
@@ -15,7 +15,7 @@ def check(snapshot: Snapshot) -> Iterator[Fault]:
         yield Fault(None, Severity.WARNING, snapshot.complete, who_may_delete(snapshot))
 
 
-def words(snapshot: Snapshot, sweep: Sweep, _totals: Totals) -> dict[str, str]:
+def words(snapshot: Snapshot, sweep: Sweep, _totals: FindingTotals) -> dict[str, str]:
     if sweep.error_count:
         cause = "It met an error too, most often from a read-only folder."
         fix = f"{find_the_folder(snapshot)} Make it writable for its user."

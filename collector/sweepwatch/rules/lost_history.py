@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from sweepwatch.evidence import LOSS_DAYS, Fact, Scan
-from sweepwatch.rules.rule import Fault, Rule, Severity, Totals, saw_everything
+from sweepwatch.rules.rule import Fault, FindingTotals, Rule, Severity, saw_everything
 from sweepwatch.timeline import Snapshot
 from sweepwatch.times import DAY, iso_day
 
@@ -56,7 +56,7 @@ def check(snapshot: Snapshot) -> Iterator[Fault]:
             yield Fault(None, Severity.CRITICAL, scan, changes_at=closes_at)
 
 
-def words(snapshot: Snapshot, _scan: Scan, _totals: Totals) -> dict[str, str]:
+def words(snapshot: Snapshot, _scan: Scan, _totals: FindingTotals) -> dict[str, str]:
     return {"first": iso_day(_last_loss(snapshot.kept[RULE.name])[0].at)}
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from sweepwatch.evidence import LOSS_DAYS, Fact, Scan, Sweep
-from sweepwatch.rules.rule import Fault, Rule, Severity, Totals
+from sweepwatch.rules.rule import Fault, FindingTotals, Rule, Severity
 from sweepwatch.timeline import Snapshot
 from sweepwatch.times import DAY, iso_day
 
@@ -57,7 +57,7 @@ def check(snapshot: Snapshot) -> Iterator[Fault]:
         yield Fault(None, Severity.CRITICAL, scan, changes_at=closes_at)
 
 
-def words(snapshot: Snapshot, scan: Scan, _totals: Totals) -> dict[str, object]:
+def words(snapshot: Snapshot, scan: Scan, _totals: FindingTotals) -> dict[str, object]:
     lost = unexplained(scan, snapshot.kept[RULE.name])
     return {"lost": lost, "first": iso_day(scan.previous_at or scan.at), "last": iso_day(noticed_at(scan))}
 

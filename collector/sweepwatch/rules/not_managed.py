@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sweepwatch.evidence import Fact
 from sweepwatch.rules.advice import DEPLOY_IT, shortening
-from sweepwatch.rules.rule import Fault, Rule, Severity, Totals
+from sweepwatch.rules.rule import Fault, FindingTotals, Rule, Severity
 from sweepwatch.timeline import Snapshot
 from sweepwatch.timeline.settings import NOT_MANAGED, management
 
@@ -34,7 +34,7 @@ def check(snapshot: Snapshot) -> Iterator[Fault]:
         yield Fault(state, Severity.WARNING, shown_by, outdated=not was_required)
 
 
-def words(snapshot: Snapshot, _evidence: Fact, _totals: Totals) -> dict[str, str]:
+def words(snapshot: Snapshot, _evidence: Fact, _totals: FindingTotals) -> dict[str, str]:
     return {"shortening": shortening(snapshot)}
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from sweepwatch.evidence import Fact, Scan
 from sweepwatch.rules.advice import scan_command
-from sweepwatch.rules.rule import Fault, FixBy, Rule, Severity, Totals, saw_everything
+from sweepwatch.rules.rule import Fault, FindingTotals, FixBy, Rule, Severity, saw_everything
 from sweepwatch.text import in_days
 from sweepwatch.timeline import Snapshot
 from sweepwatch.times import DAY
@@ -54,7 +54,7 @@ def check(snapshot: Snapshot) -> Iterator[Fault]:
                 break
 
 
-def words(snapshot: Snapshot, scan: Scan, _totals: Totals) -> dict[str, object]:
+def words(snapshot: Snapshot, scan: Scan, _totals: FindingTotals) -> dict[str, object]:
     ages = {kind: in_days(int(age // DAY)) for kind, age in _ages(scan).items()}
     limit = in_days(snapshot.policy.max_text_age_days or 0)
     return {"ages": ages, "limit": limit, "scan": scan_command(snapshot, "--deep --list")}

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sweepwatch.evidence import Scan, Sweep
 from sweepwatch.rules.advice import SET_IT, shortening
-from sweepwatch.rules.rule import Fault, FixBy, Rule, Severity, Totals
+from sweepwatch.rules.rule import Fault, FindingTotals, FixBy, Rule, Severity
 from sweepwatch.text import in_days
 from sweepwatch.timeline import Snapshot
 from sweepwatch.timeline.settings import management, period_reading
@@ -58,7 +58,7 @@ def check(snapshot: Snapshot) -> Iterator[Fault]:
         yield Fault("too_long", Severity.WARNING, reading, _fix_by(snapshot), outdated=outdated)
 
 
-def words(snapshot: Snapshot, reading: Sweep | Scan, _totals: Totals) -> dict[str, str]:
+def words(snapshot: Snapshot, reading: Sweep | Scan, _totals: FindingTotals) -> dict[str, str]:
     return {
         "used": in_days(reading.period_days or 0),
         "required": snapshot.policy.describe_period(),

@@ -36,7 +36,7 @@ class Fault(NamedTuple):
     changes_at: float = math.inf  # when time alone ends the fault, or changes its severity
 
 
-class Totals(NamedTuple):
+class FindingTotals(NamedTuple):
     """The sum of all the evidence that a finding has had since it opened."""
 
     first_at: float
@@ -60,14 +60,16 @@ class Rule(NamedTuple):
     messages: Mapping[str | None, str]  # by reason: what is wrong, the likely cause, and the fix
     check: Callable[[Snapshot], Iterable[Fault]]
     severities: tuple[Severity, ...] = (Severity.WARNING,)
-    words: Callable[[Snapshot, Any, Totals], Mapping[str, object]] | None = None  # it is given the fault's evidence
+    words: Callable[[Snapshot, Any, FindingTotals], Mapping[str, object]] | None = (
+        None  # it is given the fault's evidence
+    )
     remember: Callable[[Snapshot, Sequence[Any], Fact], Sequence[Fact]] | None = None
     is_fixed: Callable[[Snapshot, Any], bool] | None = None
     happened: bool = False  # it tells of an event, so its finding stays with the group in which that took place
     rank: int = 100  # of equally severe findings, the lowest comes first
     explains: tuple[str, ...] = ()  # the findings that fixing this one also fixes, each as "rule" or "rule/reason"
 
-    def explain(self, fault: Fault, snapshot: Snapshot, totals: Totals) -> str:
+    def explain(self, fault: Fault, snapshot: Snapshot, totals: FindingTotals) -> str:
         words = self.words(snapshot, fault.evidence, totals) if self.words else {}
         return self.messages[fault.reason].format(evidence=fault.evidence, day=iso_day(fault.evidence.at), **words)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sweepwatch.evidence import Scan
 from sweepwatch.rules.advice import command, scan_command
-from sweepwatch.rules.rule import Fault, Rule, Severity, Totals, saw_everything
+from sweepwatch.rules.rule import Fault, FindingTotals, Rule, Severity, saw_everything
 from sweepwatch.timeline import RECENT, Snapshot
 
 MESSAGES: dict[str | None, str] = {
@@ -39,7 +39,7 @@ def check(snapshot: Snapshot) -> Iterator[Fault]:
         yield Fault("stale", Severity.WARNING, scan)
 
 
-def words(snapshot: Snapshot, _scan: Scan, _totals: Totals) -> dict[str, str]:
+def words(snapshot: Snapshot, _scan: Scan, _totals: FindingTotals) -> dict[str, str]:
     return {"scan": scan_command(snapshot, "--list"), "check": command(snapshot, CHECK, CHECK_POWERSHELL)}
 
 

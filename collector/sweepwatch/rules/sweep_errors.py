@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sweepwatch.evidence import Sweep
 from sweepwatch.rules.advice import find_the_folder, why_not_sweep
-from sweepwatch.rules.rule import Fault, Rule, Severity, Totals, would_find_it_again
+from sweepwatch.rules.rule import Fault, FindingTotals, Rule, Severity, would_find_it_again
 from sweepwatch.timeline import Snapshot
 
 MESSAGE = (
@@ -18,7 +18,7 @@ def check(snapshot: Snapshot) -> Iterator[Fault]:
         yield Fault(None, Severity.WARNING, snapshot.complete)
 
 
-def words(snapshot: Snapshot, _sweep: Sweep, _totals: Totals) -> dict[str, str]:
+def words(snapshot: Snapshot, _sweep: Sweep, _totals: FindingTotals) -> dict[str, str]:
     return {"fix": why_not_sweep(snapshot) or f"{find_the_folder(snapshot)} Give it back to its user."}
 
 

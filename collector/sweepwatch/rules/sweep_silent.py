@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from sweepwatch.evidence import Activity, Fact, Scan, reports_sweeps
 from sweepwatch.rules.advice import sweep_now, who_may_delete, why_not_sweep
-from sweepwatch.rules.rule import Fault, Rule, Severity, Totals
+from sweepwatch.rules.rule import Fault, FindingTotals, Rule, Severity
 from sweepwatch.rules.sweep_skipped import last_refusal
 from sweepwatch.text import in_days
 from sweepwatch.timeline import Snapshot
@@ -79,7 +79,7 @@ def check(snapshot: Snapshot) -> Iterator[Fault]:
         yield Fault(None, Severity.CRITICAL, own_uses[-1], who_may_delete(snapshot), awaits_sweep=True)
 
 
-def words(snapshot: Snapshot, _use: Use, _totals: Totals) -> dict[str, str]:
+def words(snapshot: Snapshot, _use: Use, _totals: FindingTotals) -> dict[str, str]:
     names = [snapshot, *snapshot.relatives]
     uses, swept_at = unswept_use(names), _last_swept(names)
     days = in_days(len(uses))

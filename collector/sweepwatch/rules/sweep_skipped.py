@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from sweepwatch.evidence import Fact, ManagedSettings, Scan, Sweep
 from sweepwatch.rules.advice import scan_command, who_may_delete, why_not_sweep
-from sweepwatch.rules.rule import Fault, FixBy, Rule, Severity, Totals
+from sweepwatch.rules.rule import Fault, FindingTotals, FixBy, Rule, Severity
 from sweepwatch.timeline import RECENT, Snapshot
 from sweepwatch.timeline.settings import client_wins
 
@@ -92,7 +92,7 @@ def check(snapshot: Snapshot) -> Iterator[Fault]:
         yield Fault(reason, severity, evidence, fix_by, changes_at=critical_at)
 
 
-def words(snapshot: Snapshot, evidence: Sweep | Scan | ManagedSettings, _totals: Totals) -> dict[str, str]:
+def words(snapshot: Snapshot, evidence: Sweep | Scan | ManagedSettings, _totals: FindingTotals) -> dict[str, str]:
     which_file = "In the repository in use, /status in Claude Code names the file."
     if snapshot.scan:
         which_file = f"In the repository in use, {scan_command(snapshot, '--project-dir .')} names the file and line."

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from sweepwatch.evidence import Fact, Scan
 from sweepwatch.rules.advice import scan_command, who_may_delete, why_not_sweep
-from sweepwatch.rules.rule import Fault, Rule, Severity, Totals, would_find_it_again
+from sweepwatch.rules.rule import Fault, FindingTotals, Rule, Severity, would_find_it_again
 from sweepwatch.timeline import Snapshot
 
 # Each reason is also the name of its count in a scan.
@@ -49,7 +49,7 @@ def check(snapshot: Snapshot) -> Iterator[Fault]:
                 yield Fault(reason, Severity.WARNING, scan, who_may_delete(snapshot))
 
 
-def words(snapshot: Snapshot, _scan: Scan, _totals: Totals) -> dict[str, object]:
+def words(snapshot: Snapshot, _scan: Scan, _totals: FindingTotals) -> dict[str, object]:
     caution, scan = why_not_sweep(snapshot), scan_command(snapshot, "--deep --list")
     return {"advice": {reason: caution or advice.format(scan=scan) for reason, advice in ADVICE.items()}}
 

@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 from sweepwatch.evidence import Attributes, Sweep
 from sweepwatch.policy import Waiver
-from sweepwatch.rules import RULES, Fault, Rule, Severity, Totals
+from sweepwatch.rules import RULES, Fault, FindingTotals, Rule, Severity
 from sweepwatch.timeline import Snapshot
 from sweepwatch.times import HOUR
 from sweepwatch.verdicts.values import SWEEP_WAIT, ClosedBy, Finding
@@ -136,11 +136,11 @@ def _closed_by(snapshot: Snapshot, finding: Finding) -> ClosedBy:
     return ClosedBy.FIX if is_fixed else ClosedBy.OTHER
 
 
-def _totals(before: Finding | None, fault: Fault) -> Totals:
+def _totals(before: Finding | None, fault: Fault) -> FindingTotals:
     """Add the fault's evidence to the finding's totals, unless it is already in them."""
     if before and before.evidence == fault.evidence:
         return before.totals
-    totals = before.totals if before else Totals(fault.evidence.at)
+    totals = before.totals if before else FindingTotals(fault.evidence.at)
     totals = totals._replace(facts=totals.facts + 1)
     sweep = fault.evidence
     if not isinstance(sweep, Sweep) or not sweep.transcripts_deleted:

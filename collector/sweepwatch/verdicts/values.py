@@ -6,7 +6,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from sweepwatch.evidence import Exposure, Fact
 from sweepwatch.policy import Waiver
-from sweepwatch.rules import FixBy, Severity, Totals
+from sweepwatch.rules import FindingTotals, FixBy, Severity
 from sweepwatch.timeline import Description
 from sweepwatch.times import FOREVER, MINUTE
 
@@ -75,7 +75,7 @@ class Finding(NamedTuple):
     message: str
     evidence: Fact
     group: str
-    totals: Totals
+    totals: FindingTotals
     waiver: Waiver | None = None
     awaits_sweep: bool = False  # a session under way may still close it, so it does not count yet
     fix_by: FixBy = FixBy.ADMIN
