@@ -64,14 +64,6 @@ def _next_seen_by_mdm(snapshot: Snapshot, check_ins: Mapping[str, Sequence[Check
     return known_at
 
 
-def assess(
-    snapshot: Snapshot, earlier: Sequence[Finding], check_ins: Mapping[str, Sequence[CheckIn]]
-) -> tuple[State, Sequence[Finding]]:
-    assessed = assessment(snapshot, earlier, check_ins)
-    snapshot.watch(assessed.next_at)
-    return assessed.state, assessed.findings
-
-
 def assessment(
     snapshot: Snapshot, earlier: Sequence[Finding], check_ins: Mapping[str, Sequence[CheckIn]]
 ) -> Assessment:
