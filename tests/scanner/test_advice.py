@@ -8,6 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from sweepwatch.cli import main
+from sweepwatch.rules.advice import SWEEP_NOW
 from sweepwatch.scanner.hook import cache
 from tests.lab.realclient import backdate
 from tests.lab.server import SWEEPWATCH
@@ -116,7 +117,7 @@ def test_the_user_is_told_the_file_and_the_fix_once_a_day(laptop):
 
 
 def test_what_the_user_has_fixed_since_the_scan_is_not_told(laptop):
-    laptop.put(USER, days(3))
+    laptop.put(USER, '{"cleanupPeriodDays": 14,}')
     copy = laptop.file("saved/\x1b[2J.jsonl", 50, talk(50))
     scan(laptop, FOURTEEN)
     laptop.put(USER, days(14))
@@ -127,13 +128,53 @@ def test_what_the_user_has_fixed_since_the_scan_is_not_told(laptop):
     assert told() is None
 
 
-def test_a_user_back_from_a_holiday_is_not_told_of_files_that_only_wait_for_the_sweep(laptop):
+@pytest.fixture
+def unswept(laptop):
     laptop.put(MANAGED, days(14))
     laptop.file(".last-cleanup", 35, "")
     laptop.file(f"{APP}/old.jsonl", 40, talk(40))
+    return laptop
+
+
+def test_a_user_whose_terminal_did_not_sweep_is_told_the_command_that_does(unswept):
+    scan(unswept, FOURTEEN)
+    message = told()
+    assert SWEEP_NOW in message
+    assert "CLAUDE_CONFIG_DIR" not in message
+
+
+@pytest.mark.parametrize(
+    ("period", "policy"), [(7, FOURTEEN), (14, HELD), (30, FOURTEEN)], ids=["too short", "held", "perhaps held"]
+)
+def test_no_advice_starts_a_sweep_that_may_delete_what_must_stay(unswept, period, policy):
+    unswept.put(MANAGED, days(period))
+    output = scan(unswept, policy)
+    assert "expired_files (overdue)" in output
+    assert "stream-json" not in output + (told() or "")
+
+
+def test_the_command_that_sweeps_names_a_further_directory(unswept):
+    work = unswept.claude_dir.rename(unswept.home / ".claude-work")
+    (line,) = scan(unswept, FOURTEEN, "--format=json", "--claude-dir", work).splitlines()
+    (message,) = (it["message"] for it in json.loads(line)["findings"] if it["reason"] == "overdue")
+    assert message.endswith(f"First set CLAUDE_CONFIG_DIR to {work}.")
+
+
+@pytest.mark.parametrize(
+    ("settings", "period", "policy", "is_named"),
+    [(USER, 14, FOURTEEN, True), (USER, 1825, FOURTEEN, False), (USER, 1825, HELD, False), (MANAGED, 14, None, False)],
+)
+def test_purge_is_named_only_where_the_history_is_the_users_own(laptop, settings, period, policy, is_named):
+    laptop.file("history.jsonl", 0, prompts(20))
+    laptop.put(settings, days(period))
+    assert ("claude purge" in scan(laptop, policy)) == is_named
+
+
+def test_a_user_back_from_a_holiday_is_not_told_of_files_that_the_session_has_swept(unswept):
+    laptop = unswept
     assert ("expired_files", "overdue", "owner") in findings(laptop, FOURTEEN)
-    assert told() is None
     laptop.file(".last-cleanup", 0)
+    assert told() is None
     assert findings(laptop, FOURTEEN) == [("expired_files", "survived_sweep", "owner")]
     assert "the last sweep should have deleted" in told()
 

@@ -1,6 +1,7 @@
 """The findings that a machine's user can fix, as the hook's scan leaves them for `hook --tell-user`."""
 
 import json
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -28,11 +29,8 @@ def render(results: Sequence[ScanResult]) -> list[str]:
 def _is_for_the_user(finding: Finding, result: ScanResult) -> bool:
     if finding.fix_by != FixBy.OWNER or finding.waiver or finding.explained_by:
         return False
-    # The hook scans just before its session sweeps, so these files are gone by the time that the user is told.
-    if (finding.rule, finding.reason) == ("expired_files", "overdue"):
-        return False
     # To fix anything else lets a sweep run, or deletes by hand.
-    return finding.rule == "at_risk" or not result.must_preserve
+    return finding.rule == "at_risk" or not result.policy.preserve
 
 
 def _items(finding: Finding, directory: Directory) -> Iterator[Item]:
@@ -40,6 +38,12 @@ def _items(finding: Finding, directory: Directory) -> Iterator[Item]:
         for blocker in directory.period.blockers:
             text = f"{blocker}. Until that is fixed, no old conversation is deleted."
             yield Item(inert(text), blocker.file, fingerprint(blocker.file))
+        return
+    if (finding.rule, finding.reason) == ("expired_files", "overdue"):
+        # The hook scans before its session sweeps, if that ever does. So this is told only until the marker changes.
+        marker = str(directory.target.claude_dir / ".last-cleanup")
+        if _mtime(marker) == (directory.marker and directory.marker.st_mtime):
+            yield Item(inert(f"{directory.target.claude_dir}: {finding.message}"), marker, fingerprint(marker))
         return
     subject = _subject(finding, directory)
     file = str(directory.target.claude_dir / subject)
@@ -50,6 +54,13 @@ def _items(finding: Finding, directory: Directory) -> Iterator[Item]:
         yield Item(text)
     else:
         yield Item(text, file, fingerprint(file))
+
+
+def _mtime(path: str) -> float | None:
+    try:
+        return os.stat(path).st_mtime
+    except OSError:
+        return None
 
 
 def _subject(finding: Finding, directory: Directory) -> Path:

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 from sweepwatch.config import Config
 from sweepwatch.evidence import Scan
-from sweepwatch.policy import policy_of
+from sweepwatch.policy import Policy, policy_of
 from sweepwatch.scanner.directory import Directory
 from sweepwatch.scanner.files.table import ELSEWHERE
 from sweepwatch.scanner.output import advice
@@ -17,7 +17,7 @@ class ScanResult(NamedTuple):
     directory: Directory
     scan: Scan
     verdict: Verdict
-    must_preserve: bool = False  # as far as the scan's own configuration tells
+    policy: Policy  # its group's or its hold's, as far as the scan's own configuration tells
     not_reported: str | None = None  # why the report failed
 
     @classmethod
@@ -27,8 +27,12 @@ class ScanResult(NamedTuple):
         policy = policy_of(config.groups, verdict.group)
         if verdict.holds:
             policy = policy.under_hold(max(hold.min_period_days for hold in config.holds if hold.name in verdict.holds))
-        findings = [advice.for_this_machine(finding, directory.period, policy) for finding in verdict.findings]
-        return cls(directory, scan, verdict._replace(findings=tuple(findings)), policy.preserve)
+        findings = [advice.for_this_machine(finding, directory, policy) for finding in verdict.findings]
+        return cls(directory, scan, verdict._replace(findings=tuple(findings)), policy)
+
+    @property
+    def may_be_held(self) -> bool:
+        return self.policy.preserve or self.policy.too_long(self.directory.period.days)
 
     @property
     def not_looked_at(self) -> list[str]:

@@ -24,7 +24,7 @@ from sweepwatch.scanner.output.result import ScanResult
 from sweepwatch.scanner.settings.keys import DESKTOP, PERIOD
 from sweepwatch.text import counted, inert
 from sweepwatch.times import DAY
-from sweepwatch.verdicts.status import EXPLANATIONS
+from sweepwatch.verdicts.explanations import EXPLANATIONS
 
 WIDTH = 100
 GLUE = "\N{NO-BREAK SPACE}"
@@ -119,7 +119,7 @@ def _settings(result: ScanResult, config: Config) -> Iterator[str]:
         yield f"  Next sweep  skipped ({scan.skip_reason})"
     elif scan.result != "complete":
         yield "  Next sweep  none: Claude Code refuses to start"
-    yield from (f"  Fix         {note}" for note in period.blockers)
+    yield from (f"  Because     {note}" for note in period.blockers)
     yield from (f"  Note        {note}" for note in directory.notes)
 
 
@@ -159,6 +159,8 @@ def _exposure(result: ScanResult) -> Iterator[str]:
     for kind, text in left.items():
         size, age = decimal(text["bytes"]), _age(result, text["oldest_at"])
         yield f"  {kind:12}{counted(text['files'], 'file')} ({size}), up to {age} old"
+    if "history" in left and not result.directory.period.is_managed and not result.may_be_held:
+        yield "No sweep removes prompts. `claude purge` deletes one project's, with its conversations and memory."
     if orphaned := result.directory.orphaned_pointers:
         conversations = counted(orphaned, "conversation")
         yield f"Claude Desktop's sidebar still has the title of {conversations} whose transcript is gone."
