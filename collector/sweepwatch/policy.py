@@ -108,7 +108,7 @@ class Hold:
     left_out: bool = field(default=False, compare=False)  # of the file that was loaded last
 
     def fits(self, labels: Labels) -> bool:
-        return matches(self.match, as_one_person(labels))
+        return matches_person(self.match, labels)
 
     def excepts(self, labels: Labels) -> bool:
         return bool(self.exceptions) and matches(self.exceptions, labels)
@@ -272,12 +272,6 @@ def _hold_changes(versions: Versions[Hold]) -> Iterator[HoldChange]:
                 yield HoldChange(version.starts, "released", listed.get(name, before), before)
 
 
-def as_one_person(labels: Labels) -> Labels:
-    """Return labels in which `owner` and `user.email` each have the inventory's owner and the signed-in address."""
-    people = [person for name in PERSON for person in labels.get(name, ())]
-    return {**labels, **dict.fromkeys(PERSON, people)}
-
-
 def policy_of(groups: Sequence[Group], name: str | None) -> Policy:
     """Return the policy of the named group, or of the default group if that one is gone."""
     return next((group for group in groups if group.name == name), groups[-1]).policy
@@ -286,6 +280,15 @@ def policy_of(groups: Sequence[Group], name: str | None) -> Policy:
 def matches(match: Match, labels: Labels) -> bool:
     """Return whether each attribute of the match has a value that fits one of its globs."""
     return all(fitting_value(globs, labels.get(name, ())) for name, globs in match.items())
+
+
+def matches_person(match: Match, labels: Labels) -> bool:
+    """Like `matches`, but `owner` and `user.email` each fit the inventory's owner and the signed-in address."""
+    return all(fitting_value(globs, person_values(name, labels)) for name, globs in match.items())
+
+
+def person_values(name: str, labels: Labels) -> Sequence[str]:
+    return [value for key in PERSON for value in labels.get(key, ())] if name in PERSON else labels.get(name, ())
 
 
 def fitting_value(globs: Sequence[str], values: Sequence[str]) -> str | None:

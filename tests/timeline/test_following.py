@@ -65,6 +65,13 @@ def test_a_container_that_names_nobody_does_not_lead_the_hold_to_a_colleague(sto
     assert held(fleet, 3) == [("u1", "3f9a61c0"), ("u1", "mac-7")]
 
 
+def test_it_follows_on_from_a_follower_once_that_matches_by_itself(store):
+    server = {"host.id": "d4" * 16, "os.type": "linux"}
+    in_turn = MAC, Laptop("u1", "dev", **server), Laptop("u2", "dev", **server), Laptop("u1", "dev", **server, **RIN)
+    fleet = Fleet(store, hold())
+    assert [len(held(fleet.send(it.sweep(time(day))), day)) for day, it in enumerate(in_turn)] == [1, 2, 2, 3]
+
+
 def test_it_follows_from_a_machine_that_no_longer_matches(store):
     fleet = Fleet(store, hold("{team: legal}"))
     fleet.send(

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, select
 
 from sweepwatch.identity.inventory import Inventory
 from sweepwatch.identity.senders import possible_families
-from sweepwatch.policy import PERSON, InventoryRow, Match, as_one_person, matches
+from sweepwatch.policy import PERSON, InventoryRow, Match, matches_person
 from sweepwatch.store import tables
 from sweepwatch.store.configuration.inventory import read_listings
 from sweepwatch.store.configuration.inventory_import import families_near
@@ -65,15 +65,11 @@ def _choose(connection: Connection, id: str | None, match: Match) -> list[tuple[
     if id:
         found = listing.find(Scope(connection, sees_holds=True), id)
         return [found] if found else []
-    chosen = [(family, verdict) for family, verdict in read_verdicts(connection) if _fits(match, verdict.installation)]
+    chosen = [pair for pair in read_verdicts(connection) if matches_person(match, pair[1].installation.last_labels())]
     if match.keys() <= set(PERSON):  # their other machines go too, just as a hold would follow to them
         chosen += _tied_to(connection, chosen, Tie.SAME_MACHINE)
         chosen += _tied_to(connection, chosen, Tie.SAME_ID)
     return chosen
-
-
-def _fits(match: Match, machine: Description) -> bool:
-    return matches(match, as_one_person(machine.last_labels()))
 
 
 def _tied_to(connection: Connection, chosen: list[tuple[str, Verdict]], tie: Tie) -> list[tuple[str, Verdict]]:
@@ -135,7 +131,7 @@ def _their_versions(
         for number, ((since, row), until) in enumerate(zip(versions, ends, strict=True)):
             if row is None:
                 continue
-            fits_the_match = match and _fits(match, Description.of_row(id, row))
+            fits_the_match = match and matches_person(match, Description.of_row(id, row).labels())
             if fits_the_match or is_theirs_alone(id, row, since, until):
                 found.append((id, number, row))
     return found

@@ -13,7 +13,7 @@ Machines that share a directory are held together, so `except` must match each o
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from sweepwatch.policy import Hold, HoldChange, Labels, PolicyHistory, as_one_person, fitting_value
+from sweepwatch.policy import Hold, HoldChange, Labels, PolicyHistory, fitting_value, person_values
 from sweepwatch.timeline.description import Description
 from sweepwatch.timeline.following import HeldNeighbour, Tie, follows, tie_between
 from sweepwatch.timeline.holds import HoldPhase, MachineHolds, Phase
@@ -55,23 +55,34 @@ def next_holds(
 ) -> MachineHolds:
     in_force, decided = {hold.name: hold for hold in policies.holds.at(now)}, policies.hold_changes_at(now)
     holds = machine.holds
+    every_labels = [*machine.description.labels_for_holds(), *machine.sharers]
     for name in dict.fromkeys([*holds.names, *in_force]):
         others = [neighbour.installation for neighbour in neighbours if neighbour.hold == name]
+        hold = in_force.get(name)
+        covered = next(filter(hold.covers, every_labels), None) if hold else None
         if name in holds.names:
-            phase = _while_held(holds.current[name], in_force.get(name), decided.get(name), machine, others, now)
+            phase = _while_held(holds.current[name], hold, decided.get(name), machine, covered, others, now)
         else:
-            phase = _joining(in_force[name], decided.get(name), machine, others, now)
+            phase = _joining(in_force[name], decided.get(name), machine, covered, others, now)
         if phase:
             holds = holds.entering(phase)
     return holds
 
 
 def _joining(
-    hold: Hold, decision: HoldChange | None, machine: Candidate, held: Sequence[Description], now: float
+    hold: Hold,
+    decision: HoldChange | None,
+    machine: Candidate,
+    covered: Labels | None,
+    held: Sequence[Description],
+    now: float,
 ) -> HoldPhase | None:
-    """Return the phase in which a machine comes under the hold, if it does. `held` are others that are under it."""
+    """Return the phase in which a machine comes under the hold, if it does.
+
+    `covered` are those of its labels that the hold covers, and `held` are other machines that are under it.
+    """
     joined_by: Labels = {}
-    if covered := _covered_labels(hold, machine):
+    if covered:
         why, joined_by = _why_placed(hold, decision, covered), covered
     elif _is_excepted(hold, machine):
         return None
@@ -92,6 +103,7 @@ def _while_held(
     hold: Hold | None,
     decision: HoldChange | None,
     machine: Candidate,
+    covered: Labels | None,
     held: Sequence[Description],
     now: float,
 ) -> HoldPhase | None:
@@ -101,10 +113,12 @@ def _while_held(
     if hold is None:
         reason = decision.hold.released if decision else None
         return released._replace(why=f"The hold was released: {reason}" if reason else "The hold was removed.")
+    if covered and phase.why in list(Tie):  # it is held in its own right from now on, so others can follow it
+        why = _why_placed(hold, decision, covered)
+        return starting_now._replace(why=why, min_period_days=hold.min_period_days, joined_by=covered)
     if decision is None or decision.before is None:
         return None
 
-    covered = _covered_labels(hold, machine)
     if not covered and _is_excepted(hold, machine) and _exception_is_new(hold, decision.before, machine):
         return released._replace(why="An exception was made for it.")
     fitting = next(filter(hold.fits, [phase.joined_by, *machine.description.labels_for_holds()]), covered)
@@ -113,10 +127,6 @@ def _while_held(
         return released._replace(why="The hold was changed, and no longer fits it.")
     goes_on = phase if phase.min_period_days == hold.min_period_days else starting_now
     return goes_on._replace(min_period_days=hold.min_period_days, joined_by=fitting or {})
-
-
-def _covered_labels(hold: Hold, machine: Candidate) -> Labels | None:
-    return next(filter(hold.covers, [*machine.description.labels_for_holds(), *machine.sharers]), None)
 
 
 def _is_excepted(hold: Hold, machine: Candidate) -> bool:
@@ -136,15 +146,17 @@ def _exception_is_new(hold: Hold, before: Hold, machine: Candidate) -> bool:
 
 
 def _why_placed(hold: Hold, decision: HoldChange | None, labels: Labels) -> str:
-    values = as_one_person(labels)
-    fits = " and ".join(f"{name} {fitting_value(globs, values[name])}" for name, globs in hold.match.items())
+    values = {name: fitting_value(globs, person_values(name, labels)) for name, globs in hold.match.items()}
+    fits = " and ".join(f"{name} {value}" for name, value in values.items())
     return f"The hold was {decision.kind}, and matched {fits}." if decision else f"It was first seen with {fits}."
 
 
 def inheriting(holds: MachineHolds, phases: Iterable[HoldPhase], now: float) -> MachineHolds:
     """Return these holds with the present phases of other installations that are, or may be, this same machine."""
     for phase in phases:
-        if phase.phase == Phase.HELD and phase.name not in holds.names:
+        # One that only followed an id takes over the stronger reason, or the hold would stop following from there.
+        is_stronger = phase.name in holds.names and holds.current[phase.name].why == Tie.SAME_ID != phase.why
+        if phase.phase == Phase.HELD and (phase.name not in holds.names or is_stronger):
             why = phase.why if phase.why in list(Tie) else SAME_MACHINE
             holds = holds.entering(phase._replace(since=now, why=why))
         elif phase.name not in holds.current:
