@@ -48,8 +48,8 @@ def test_it_opens_with_its_seal_valid_and_the_same_holds_and_evidence(old):
     assert run("verify", old, "--seal", SEAL).exit_code == 0
     assert (rows(old, FACTS), rows(old, PHASES)) == before
     for hold, answer in {"running": "lost", "ended": "no_loss_seen"}.items():
-        proof = json.loads(run("report", old, "--hold", hold, "--format=json").stdout)
-        assert proof["summary"]["holds"]["answer"] == answer
+        run("report", old, "--hold", hold, "--output", str(proof := old.with_name(f"{hold}.json")))
+        assert json.loads(proof.read_text())["summary"]["holds"]["answer"] == answer
 
 
 def test_a_file_without_holds_ends_none_and_brings_none_back(old):

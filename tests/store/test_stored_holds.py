@@ -11,6 +11,7 @@ from sweepwatch.store.queries import listing, machine, overview
 from sweepwatch.store.queries.filters import Filters
 from sweepwatch.store.queries.scope import Scope
 from sweepwatch.times import day_of
+from tests.lab import loading
 from tests.lab.fleet import Fleet
 from tests.lab.otlp import Laptop
 from tests.lab.story import FOURTEEN, config, time
@@ -134,7 +135,7 @@ def test_a_hold_that_a_clock_dated_in_the_future_hides_meanwhile_and_is_dated_ag
 
 @pytest.mark.parametrize("joins_by", ["the hold", "an event", "its row", "its row alone"])
 def test_a_clock_that_steps_back_shows_no_held_machine(store, joins_by):
-    fleet = Fleet(store, FOURTEEN if joins_by == "the hold" else hold(), "host,owner\nmac,sam")
+    fleet = Fleet(store, FOURTEEN if joins_by == "the hold" else hold(), "host,owner\nmac,")
     if joins_by != "its row alone":
         fleet.send(Laptop("u1", "mac").sweep(time(0)))
     if joins_by == "an event":
@@ -146,15 +147,14 @@ def test_a_clock_that_steps_back_shows_no_held_machine(store, joins_by):
 
 def test_a_row_is_held_from_when_a_stores_first_configuration_was_loaded(store):
     save_config(store, config(hold() + "\ninventory: m", m="host,owner\nmac,rin@example.com"), time(3))
-    while judge_some(store, time(4)):
-        pass
+    loading.judge(store, time(4))
     assert phases(store) == [("held", time(3))]
 
 
 @pytest.mark.parametrize("inventory", [None, "host,owner\nlisted,rin@example.com\ndrawer,rin@example.com"])
 def test_a_machine_is_hidden_by_the_reload_and_never_shows_while_the_judge_works(database, inventory):
     second_directory, container = Laptop("u2", "rins", **{"host.serial": "s1"}), Laptop("rin", "box")
-    fleet = Fleet(database, inventory=inventory and inventory.replace("rin@", "sam@"))
+    fleet = Fleet(database, inventory=inventory and inventory.replace("rin@example.com", ""))
     fleet.send(*(it.sweep(time(0)) for it in (RIN, TAM, second_directory, container)))
     if inventory:
         fleet.send(Laptop("u3", "listed").sweep(time(0)))

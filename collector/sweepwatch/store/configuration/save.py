@@ -24,6 +24,7 @@ from sweepwatch.store.encoding import to_json
 from sweepwatch.store.judging.hiding import hide
 from sweepwatch.store.judging.queue import CLOCK_SLACK, enqueue, lock_families, make_all_due, note_change
 from sweepwatch.times import FOREVER, iso, start_of_day
+from sweepwatch.verdicts import LOST_CONTACT
 
 UNFINISHED = "unfinished"  # the inventory's digest until its details are stored, so that the next load stores them
 POLICY_STAYS = "the configuration has no policy, so the last stored one stays in force"
@@ -213,7 +214,7 @@ def _save_waivers(
     began: bool,
     now: float,
 ) -> None:
-    """Store the waivers if they have changed, and queue each family that has an open finding."""
+    """Store the waivers if they have changed, and queue each family that has an open finding or lost contact."""
     before = stored[-1].items if stored else ()
     if waivers == before and not is_misdated:
         return
@@ -222,5 +223,7 @@ def _save_waivers(
         make_all_due(connection, revisions(connection), now, rebuild=True)
         return
     note_change(connection)
-    with_findings = select(tables.findings.c.family).where(tables.findings.c.until == FOREVER).distinct()
-    enqueue(connection, dict.fromkeys(connection.scalars(with_findings), FOREVER), now, urgent=False)
+    with_findings = select(tables.findings.c.family).where(tables.findings.c.until == FOREVER)
+    gone_quiet = select(tables.installations.c.family).where(tables.installations.c.reason.in_(LOST_CONTACT))
+    families = connection.scalars(with_findings.union(gone_quiet))
+    enqueue(connection, dict.fromkeys(families, FOREVER), now, urgent=False)
