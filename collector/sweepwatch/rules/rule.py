@@ -60,9 +60,7 @@ class Rule(NamedTuple):
     messages: Mapping[str | None, str]  # by reason: what is wrong, the likely cause, and the fix
     check: Callable[[Snapshot], Iterable[Fault]]
     severities: tuple[Severity, ...] = (Severity.WARNING,)
-    words: Callable[[Snapshot, Any, FindingTotals], Mapping[str, object]] | None = (
-        None  # it is given the fault's evidence
-    )
+    words: Callable[[Snapshot, Any, FindingTotals], Mapping[str, object]] | None = None  # given the fault's evidence
     remember: Callable[[Snapshot, Sequence[Any], Fact], Sequence[Fact]] | None = None
     is_fixed: Callable[[Snapshot, Any], bool] | None = None
     happened: bool = False  # it tells of an event, so its finding stays with the group in which that took place
