@@ -7,8 +7,8 @@ from sweepwatch.config import load
 from sweepwatch.evidence import Activity, Attributes, ManagedSettings, Scan, Session, Source, Sweep
 from sweepwatch.identity import Family, Sender
 from sweepwatch.policy import PolicyHistory, Version
+from sweepwatch.reports.days import record_of
 from sweepwatch.reports.span import Span
-from sweepwatch.reports.trace import trace
 from sweepwatch.store.queries.history import History
 from sweepwatch.times import DAY, HOUR
 from sweepwatch.verdicts.replay import Replay
@@ -102,4 +102,4 @@ class Story:
         """Its record in a report on those days."""
         record = self.replay().run(time(last)).records["id"]
         intervals = ([it for it in track.all if it.until > time(first)] for track in (record.states, record.phases))
-        return trace(History(*intervals), Span(time(first), time(last)).day_ends())
+        return record_of(History(*intervals), Span(time(first), time(last)))
