@@ -54,7 +54,7 @@ def test_early_deletion_gives_the_total_and_its_runbook_no_period_that_would_del
     finding = page.locator("section.critical", has_text="deleted too early")
     words = finding.inner_text()
     assert "10 sweeps deleted 858 transcripts" in words
-    assert words.index("First mend the period") < words.index(f"backup made before {iso_day(morning(10))}")
+    assert words.index("First fix the period") < words.index(f"backup made before {iso_day(morning(10))}")
     assert facts(page)["Group and policy"] == "hold: 3,650 days"
     follow(page, finding.get_by_role("link", name="Runbook"))
     [command] = [it for it in texts(page, "pre") if "enroll" in it]

@@ -22,7 +22,7 @@ import msgspec
 
 from sweepwatch.evidence import KINDS, Activity, Attributes, Fact, ManagedSettings, Scan, Session, Sweep
 from sweepwatch.policy import CheckIn, InventoryRow, Waiver
-from sweepwatch.rules import Totals
+from sweepwatch.rules import FindingTotals
 from sweepwatch.timeline import Description
 from sweepwatch.timeline.holds import HoldPhase
 from sweepwatch.verdicts import Finding, Interval, State, Verdict
@@ -45,7 +45,7 @@ STORED_NAMES: Mapping[type, str] = {
     Interval: "Spell",
     State: "State",
     Sweep: "Sweep",
-    Totals: "Totals",
+    FindingTotals: "Totals",
     Verdict: "Verdict",
     Waiver: "Waiver",
 }

@@ -1,4 +1,4 @@
-"""How one installation's findings, days and evidence are laid out on its page."""
+"""How one installation's findings and evidence are laid out on its page."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,10 +6,7 @@ from typing import NamedTuple
 
 from sweepwatch.evidence import KINDS, Fact, ManagedSettings, Scan, Sweep
 from sweepwatch.formats.evidence_text import describe
-from sweepwatch.reports.record import Record
-from sweepwatch.rules import Severity
-from sweepwatch.times import day_of
-from sweepwatch.verdicts import Finding, Status, Verdict
+from sweepwatch.verdicts import Finding, Verdict
 
 
 class FoldedFinding(NamedTuple):
@@ -48,19 +45,6 @@ def causes(verdict: Verdict) -> list[FoldedFinding]:
         if finding.explained_by in by_rule:
             next(cause for cause in folded if cause.finding.rule == root_rule(finding)).effects.append(finding)
     return folded
-
-
-def worst_by_day(record: Record, days: range) -> list[Status | None]:
-    """Give each day's status. A day that ended well still shows a finding that came and went in it."""
-    worst = {day: state.status if state else None for day, state in zip(days, record.days, strict=True)}
-    for episode in record.episodes:
-        for finding, since, until in episode.phases:
-            if finding.severity == Severity.INFO:
-                continue
-            for day in {day_of(since), day_of(until - 0.001)} & worst.keys():
-                is_waived = finding.waiver is not None and worst[day] != Status.FAILING
-                worst[day] = Status.WAIVED if is_waived else Status.FAILING
-    return list(worst.values())
 
 
 def evidence_lines(newest_first: Sequence[Fact]) -> list[EvidenceLine]:

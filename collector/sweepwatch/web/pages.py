@@ -15,8 +15,8 @@ from sweepwatch.errors import NotFound
 from sweepwatch.formats import config_text, html, serialize
 from sweepwatch.formats.work_list import FIX_BY_REASON
 from sweepwatch.notify.webhooks import failing
+from sweepwatch.reports.days import record_of
 from sweepwatch.reports.span import Span
-from sweepwatch.reports.trace import trace
 from sweepwatch.rules import RULES
 from sweepwatch.rules.advice import AFTER_A_RECENT_SWEEP, SWEEP_NOW
 from sweepwatch.store.configuration.inventory import read_details
@@ -164,7 +164,7 @@ def connect(server: Serving, context: ViewContext, _: Query) -> bytes:
 def installation(server: Serving, context: ViewContext, query: Query) -> bytes:
     scope, found, days = context.scope, context.find(query["id"]), _last_days(HISTORY_DAYS, context.now)
     verdict, span = found.verdict, Span(days[0] * DAY, context.now)
-    record = trace(scope.history(found.family, verdict.installation.id, *span), span.day_ends())
+    record = record_of(scope.history(found.family, verdict.installation.id, *span), span)
     page, pages = _paging(query, machine_queries.count_readings(scope, found))
     return _render_with_notices(
         "installation.html",
@@ -175,7 +175,7 @@ def installation(server: Serving, context: ViewContext, query: Query) -> bytes:
         hold_phases=machine_queries.hold_phases(scope, found),
         rows=list(read_details(scope.connection, verdict.installation.rows).values()),
         days=days,
-        strip=machine.worst_by_day(record, days) if record else None,
+        strip=[day and day.status for day in record.shown_days] if record else None,
         episodes=[episode for episode in record.episodes if episode.closed] if record else [],
         lines=machine.evidence_lines(machine_queries.evidence(scope, found, PAGE_SIZE, (page - 1) * PAGE_SIZE)),
         link=lambda page: f"?page={page}",
