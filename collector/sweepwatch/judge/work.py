@@ -13,7 +13,8 @@ from sweepwatch.judge.loading import Loaded, load_families, replays
 from sweepwatch.judge.release import judged_by_this_release
 from sweepwatch.judge.unjudged import unjudged
 from sweepwatch.judge.vouched import pruned_vouched_times
-from sweepwatch.notify.changes import note_changes, open_findings
+from sweepwatch.notify.changes import note_changes
+from sweepwatch.notify.news import earlier_topics
 from sweepwatch.policy import PolicyHistory
 from sweepwatch.store import Database
 from sweepwatch.store.configuration.inventory import read_with_duplicates
@@ -78,7 +79,7 @@ def _write(
     """Store the results, queue the inventory rows and neighbours that they bear on, and note the news for webhooks."""
     claims = [result.claim for result in results]
     ids = [claim.id for claim in claims]
-    matches_before, were_open = matches_of(connection, ids), open_findings(connection, ids)
+    matches_before, were_wrong = matches_of(connection, ids), earlier_topics(connection, ids)
     held_before = held_times(connection, ids)
     save_results(connection, results, rows, state.config_revision, now)
     queue.delete_tickets(connection, claims)
@@ -87,7 +88,7 @@ def _write(
     # The rows inherit the oldest wait, so that nothing counts as up to date before they are judged too.
     queue.enqueue(connection, dict.fromkeys(changed_rows, FOREVER), _waiting_since(claims, state, now))
     pass_holds_on(connection, ids, held_before, _waiting_since(claims, state, now))
-    note_changes(connection, results, were_open, now)
+    note_changes(connection, results, were_wrong, now)
 
 
 def _waiting_since(claims: Sequence[Claim], state: Revisions, now: float) -> float:
