@@ -31,10 +31,13 @@ def first_not_printed(shown, printed):
     return None
 
 
-def blocks(guide):
-    """Each block's language and text, with its dates moved to the present."""
+def blocks(guide, heading=None):
+    """Each block's language and text, with its dates moved to the present. `heading` chooses one section."""
+    text = guide.read_text()
+    if heading:
+        text = text.split(f"\n## {heading}\n")[1].split("\n## ")[0]
     shift = datetime.now(UTC).date() - WRITTEN_ON
-    text = re.sub(r"\d{4}-\d\d-\d\d", lambda day: str(date.fromisoformat(day[0]) + shift), guide.read_text())
+    text = re.sub(r"\d{4}-\d\d-\d\d", lambda day: str(date.fromisoformat(day[0]) + shift), text)
     return [(language, textwrap.dedent(body)) for language, body in re.findall(r"```(\w+)\n(.*?) *```", text, re.S)]
 
 

@@ -39,7 +39,7 @@ def pilot(folder, release):
 @click.argument("release", default="latest")
 @click.option("--keep", type=click.Path(path_type=Path), help="A new folder, to keep the machines and the report in.")
 def main(release, keep):
-    """Break and mend machines that run the real Claude Code. RELEASE is the one on trial, by default the newest."""
+    """Break and fix machines that run the real Claude Code. RELEASE is the one on trial, by default the newest."""
     if keep and keep.exists():
         raise click.BadParameter("it must not exist yet", param_hint="--keep")
     for name in [name for name in os.environ if name.startswith(("OTEL_", "CLAUDE_", "SWEEPWATCH_"))]:

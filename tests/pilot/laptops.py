@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from tests.scanner.builders import APP, PROJECT, USER, days, record
 
-DROP_IN = "managed/managed-settings.d/50-sweepwatch.json"
+DROP_INS = "managed/managed-settings.d"
+DROP_IN = f"{DROP_INS}/50-sweepwatch.json"
 PERIOD = '"cleanupPeriodDays": 14,'
 
 
@@ -71,7 +72,7 @@ LAPTOPS = (
         damage=unmanaged(USER, '{\n  "model": "opus",\n}'),
         alerts=("SweepwatchSweepSkipped", "SweepwatchNotManaged"),
         clue="settings.json, line 2",
-        advice="Fix the line that the scan names",
+        advice="Correct the file that /status names",
         fix=lambda disk: disk.put(USER, '{\n  "model": "opus"\n}'),
     ),
     Laptop(
@@ -121,7 +122,7 @@ LAPTOPS = (
         args=("--bare",),
         alerts=("SweepwatchSweepSilent", "SweepwatchExpiredFiles"),
         clue="--bare",
-        advice="Leave an ordinary session open",
+        advice="an alias adds --bare",
     ),
     MISSED := Laptop("receiver-down"),
     ROAMING := Laptop("two-names"),

@@ -19,14 +19,16 @@ from tests.lab.programs import eventually
 from tests.lab.realclient import GRPC_PORT, HTTP_PORT, ONE_PROMPT, RECORDER_PORT, backdate, telemetry
 from tests.lab.server import Server, fetch, sweepwatch
 from tests.lab.webhook import Hook
+from tests.pilot.hold_guide import follow_hold_guide
 from tests.pilot.laptops import (
     BARE,
     COLLECTED,
     CONFIG,
     DROP_IN,
+    DROP_INS,
     HELD,
     HELD_DAYS,
-    HOLD,
+    HELD_OWNER,
     HOLD_FIRST,
     LAPTOPS,
     LOST,
@@ -244,24 +246,35 @@ class Rollout:
         assert not (self.disks[LOST].claude_dir / APP / "overdue.jsonl").exists()
 
     def place_hold(self):
-        """Place a hold on two machines: one gets its long period before the hold, and one after"""
+        """Place a hold by the guide, on two machines: one gets its long period before the hold, and one after"""
         kept = [self.disks[laptop].file(f"{APP}/wanted.jsonl", 20) for laptop in HELD]
         self._deploy(PROFILE_FIRST, period_days=HELD_DAYS)
         self._work(PROFILE_FIRST)
         assert [finding["reason"] for finding in self._installation(PROFILE_FIRST)["findings"]] == ["too_long"]
-        assert self.server.reload(self.config + HOLD)
+
+        self.legal = Hook()
+        self.monitoring.callback(self.legal.close)
+        (self.server.folder / "legal.url").write_text(self.legal.url)
+        printed = follow_hold_guide("Place it", self.server)
+        assert all(laptop.host in printed for laptop in HELD), printed
+        assert self.server.installations(q="healthy") == [], "the help desk still sees them"
+        self.server.read_token = (self.server.folder / "hold.tokens").read_text().strip()
         assert [finding["reason"] for finding in self._installation(HOLD_FIRST)["findings"]] == ["too_short"]
-        self._deploy(HOLD_FIRST, period_days=HELD_DAYS)
+
+        [profile] = self.server.folder.glob("*.json")
+        self.long_period = self.disks[HOLD_FIRST].put(f"{DROP_INS}/{profile.name}", profile.read_text())
         self._work(HOLD_FIRST)
         for held in map(self._installation, HELD):
             assert (self.server.gist(held), held["holds"]) == ("passing", ["case-9"]), held
         assert all(path.exists() for path in kept), "a sweep deleted what the hold must keep"
+        print(" ", follow_hold_guide("Prove it", self.server).splitlines()[0])
 
     def release_hold(self):
-        """Release the hold, and write its proof and the ordinary audit of their group"""
-        assert self.server.reload(self.config)
-        for laptop in HELD:
-            self._deploy(laptop)
+        """Release the hold by the guide, and write its proof and the ordinary audit of their group"""
+        follow_hold_guide("End it", self.server)
+        eventually(lambda: "settled" in str(self.legal.messages), 120)
+        self.long_period.unlink()
+        self._deploy(PROFILE_FIRST)
         on_each(HELD, self._work)
         for laptop in HELD:
             released = self._installation(laptop)
@@ -305,8 +318,9 @@ class Rollout:
         return json.loads(made.stdout)
 
     def _export_inventory(self):
-        rows = [f"{host},{checked_in}\n" for host, checked_in in self.listed.items()]
-        (self.server.folder / "machines.csv").write_text("".join(["Computer Name,Last Check-in\n", *rows]))
+        owners = {laptop.host: HELD_OWNER for laptop in HELD}
+        rows = [f"{host},{owners.get(host, '')},{checked_in}\n" for host, checked_in in self.listed.items()]
+        (self.server.folder / "machines.csv").write_text("".join(["Computer Name,Email,Last Check-in\n", *rows]))
 
     def _deploy(self, laptop, port=None, period_days=14):
         port = port or (GRPC_PORT if laptop.protocol == "grpc" else HTTP_PORT)
