@@ -96,7 +96,7 @@ LAPTOPS = (
         damage=unmanaged(PROJECT, days(1)),
         alerts=("SweepwatchEarlyDeletion", "SweepwatchPeriodMismatch", "SweepwatchNotManaged"),
         clue="/home/dev/repo/.claude/settings.json",
-        advice="add a waiver",
+        advice="A waiver with rule: early_deletion",
         fix=lambda disk: disk.file(f"{APP}/recent.jsonl", 5),  # from a backup
     ),
     Laptop(
