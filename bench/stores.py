@@ -93,14 +93,16 @@ def life(number: int, days: int, now: float, scans_a_day: int = 0) -> list[Entry
     return [Entry(source, day_of(fact.at), digest(f"{number} {n}"), fact) for n, fact in enumerate(facts)]
 
 
-def fill(location: str, installations: int, days: int, config: str | None = None, judge: bool = False) -> None:
+def fill(
+    location: str, installations: int, days: int, config: str | None = None, judge: bool = False, scans_a_day: int = 0
+) -> None:
     """Fill a store with laptops. `config` is YAML text, such as CONFIG. With `judge`, every verdict is stored too."""
     now = time.time()
     with closing(open_database(location)) as database, tempfile.TemporaryDirectory() as folder:
         if config is not None:
             Path(folder, "sweepwatch.yaml").write_text(config)
             save_config(database, load(Path(folder, "sweepwatch.yaml")), now)
-        entries = (entry for number in range(installations) for entry in life(number, days, now))
+        entries = (entry for number in range(installations) for entry in life(number, days, now, scans_a_day))
         while batch := list(islice(entries, 20_000)):
             add(database, batch, installations)
         if judge:

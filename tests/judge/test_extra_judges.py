@@ -11,7 +11,7 @@ from sqlalchemy import func, select, update
 
 from sweepwatch.config import load
 from sweepwatch.judge.commands import rejudge
-from sweepwatch.judge.work import judge_some
+from sweepwatch.judge.work import Judge
 from sweepwatch.simulation import Fleet as Simulated
 from sweepwatch.simulation.deliver import logs
 from sweepwatch.store import Database, tables
@@ -65,7 +65,7 @@ def on_three_cores(folder, *args, victim=None):
 
 
 def judge_alone(database, now):
-    while judge_some(database, now):
+    while Judge(database).judge_some(now).claimed:
         pass
 
 

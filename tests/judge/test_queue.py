@@ -86,10 +86,22 @@ def test_a_machine_that_keeps_sending_does_not_keep_the_others_waiting(store, mo
     fleet.verdicts(0)
     fleet.send(Laptop("busy", "busy").sweep(time(0))).send(Laptop("other", "other").skip(time(0)))
     for day in (1, 2):
-        assert work.judge_some(store, time(day)) == 1
+        assert work.Judge(store).judge_some(time(day)).claimed == 1
         fleet.send(Laptop("busy", "busy").sweep(time(day)))
     with store.transaction() as connection:
         assert set(connection.scalars(select(tables.installations.c.host))) == {"busy", "other"}
+
+
+def test_a_judge_claims_little_more_than_it_has_time_for_and_more_again_when_it_can(store, monkeypatch):
+    Fleet(store).send(*(Laptop(f"u{n}").sweep(time(0)) for n in range(100)))
+    release.adopt_rules(store, time(1))
+    one = work.Judge(store)
+    with monkeypatch.context() as slow:
+        slow.setattr(work, "ROUND_SECONDS", 0)
+        slow.setattr(work, "MIN_ROUND_CPU_SECONDS", 0)
+        assert [one.judge_some(time(1)) for _ in range(3)] == [(100, True), (2, True), (2, True)]
+    monkeypatch.setattr(work, "ROUND_SECONDS", 60)
+    assert [one.judge_some(time(1)).claimed for _ in range(3)] == [2, 4, 8]
 
 
 def test_new_evidence_goes_before_a_large_change_that_was_queued_earlier(database):

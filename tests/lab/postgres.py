@@ -12,11 +12,15 @@ import psycopg
 from tests.lab.programs import free_port, missing, only_in_slow_tests
 
 
+def installed():
+    """The path of the newest pg_ctl, or None."""
+    return max(Path("/usr/lib/postgresql").glob("*/bin/pg_ctl"), default=None) or shutil.which("pg_ctl")
+
+
 class Postgres:
     def __init__(self):
         only_in_slow_tests("PostgreSQL")
-        found = [*sorted(Path("/usr/lib/postgresql").glob("*/bin/pg_ctl"), reverse=True), shutil.which("pg_ctl")]
-        self.bin = Path(found[0] or missing("needs PostgreSQL: apt-get install postgresql")).parent
+        self.bin = Path(installed() or missing("needs PostgreSQL: apt-get install postgresql")).parent
         self.user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
         self.folder, self.port = Path(tempfile.mkdtemp(prefix="sweepwatch-pg-")), free_port()
         if self.user:

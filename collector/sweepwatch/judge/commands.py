@@ -11,7 +11,7 @@ from sqlalchemy import delete, exists, select, update
 from sweepwatch.config import Config
 from sweepwatch.judge.extra_judges import ExtraJudges
 from sweepwatch.judge.release import adopt_rules
-from sweepwatch.judge.work import judge_some
+from sweepwatch.judge.work import Judge
 from sweepwatch.progress import progress_bar
 from sweepwatch.store import Database, StoreError, tables
 from sweepwatch.store.configuration.save import save_config
@@ -30,21 +30,21 @@ def catch_up(database: Database, clock: Callable[[], float] = time.time) -> None
     """
     target = clock()
     adopt_rules(database, target)
-    moment_ends = time.monotonic() + MOMENT_SECONDS
+    judge, moment_ends = Judge(database), time.monotonic() + MOMENT_SECONDS
     while not _is_up_to_date(database, target, clock()):
         if time.monotonic() > moment_ends:
-            _finish_on_every_core(database, target, clock)
+            _finish_on_every_core(database, judge, target, clock)
             return
-        _judge_or_wait(database, clock())
+        _judge_or_wait(judge, clock())
 
 
-def _finish_on_every_core(database: Database, target: float, clock: Callable[[], float]) -> None:
+def _finish_on_every_core(database: Database, judge: Judge, target: float, clock: Callable[[], float]) -> None:
     total = _waiting(database, clock())
     with progress_bar("Judging", total) as show:
 
         def finish() -> None:
             while not _is_up_to_date(database, target, clock()):
-                _judge_or_wait(database, clock())
+                _judge_or_wait(judge, clock())
                 show(max(0, total - _waiting(database, clock())))
 
         try:
@@ -60,8 +60,8 @@ def _is_up_to_date(database: Database, target: float, now: float) -> bool:
     return reached is not None and reached >= target
 
 
-def _judge_or_wait(database: Database, now: float) -> None:
-    if not judge_some(database, now):  # others have claimed all that is left
+def _judge_or_wait(judge: Judge, now: float) -> None:
+    if not judge.judge_some(now).claimed:  # others have claimed all that is left
         time.sleep(0.1)
 
 

@@ -51,6 +51,3 @@ def _fingerprints(scratch: Database) -> Counter[str]:
         for row in with_progress("Comparing", rows, count_rows(connection, *PRESENT, *HISTORY)):
             fingerprints[str(row[0])] += int.from_bytes(sha256(repr(tuple(row)).encode()).digest())
     return fingerprints
-
-
-misjudged_families = misjudged

@@ -11,15 +11,15 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from sweepwatch.judge.work import judge_some
+from sweepwatch.judge.work import Judge
 from sweepwatch.store import Database, StoreError
-from sweepwatch.store.judging.queue import Share, shares
+from sweepwatch.store.judging.queue import shares
 from sweepwatch.worker import Worker, WorkerLost
 
 NICENESS = 5  # of every judge's process, so that ingest and the views go first
 MAX_JUDGES = 8  # each takes memory and a connection
 MAX_JUDGES_ON_SQLITE = 4  # more could keep its one lock so busy that ingest would not get it in time
-IDLE_SECONDS = 1
+IDLE_SECONDS = 0.2
 
 
 def cores() -> int:
@@ -33,21 +33,21 @@ class ExtraJudges:
         judges = min(cores(), MAX_JUDGES_ON_SQLITE if database.is_sqlite else MAX_JUDGES)
         self._clock, self._closed = clock, threading.Event()
         self._workers = [
-            Worker(partial(Database, database.location, create=False), NICENESS) for _ in range(judges - 1)
+            Worker(partial(Judge.open, database.location, share), NICENESS) for share in shares(judges - 1)
         ]
-        for worker, share in zip(self._workers, shares(len(self._workers)), strict=True):
-            threading.Thread(target=self._keep_judging, args=(worker, share), daemon=True).start()
+        for worker in self._workers:
+            threading.Thread(target=self._keep_judging, args=(worker,), daemon=True).start()
 
     def close(self) -> None:
         self._closed.set()
         for worker in self._workers:
             worker.close()
 
-    def _keep_judging(self, worker: Worker[Database], share: Share) -> None:
+    def _keep_judging(self, worker: Worker[Judge]) -> None:
         with suppress(WorkerLost):  # it may have died for lack of memory, so no other takes its place
             while not self._closed.is_set():
                 try:
-                    claimed = worker.call_blocking(judge_some, self._clock(), share)
+                    claimed = worker.call_blocking(Judge.judge_some, self._clock()).claimed
                 except StoreError:  # if it lasts, the main judge meets it too, and reports it
                     claimed = 0
                 if not claimed:

@@ -2,7 +2,8 @@
 
 import logging
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Self
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
@@ -28,7 +29,7 @@ from sweepwatch.store.judging.matches import keep_listed_live, matches_of, vouch
 from sweepwatch.store.judging.neighbours import held_times
 from sweepwatch.store.judging.queue import Claim
 from sweepwatch.store.judging.results import Result, Rows, result_rows, save_results
-from sweepwatch.times import DAY, FOREVER, HOUR, start_of_day
+from sweepwatch.times import FOREVER, HOUR, start_of_day
 from sweepwatch.verdicts.replay import Replay
 from sweepwatch.verdicts.unseen import judge_row
 
@@ -37,18 +38,43 @@ log = logging.getLogger("sweepwatch")
 MAX_CLAIMS = 200
 ROUND_SECONDS = 0.5  # after which no further family is begun
 MIN_ROUND_CPU_SECONDS = 0.1  # or else, on a busy host, a round would throw away most of what it loaded
-DAYS_IN_A_PORTION = 300  # of history: far less than a round plays
 # The log names no installation, since it may be under a hold.
 _WHICH = "sweepwatch status --reason internal_error lists it"
 
 
-def judge_some(database: Database, now: float, share: queue.Share | None = None) -> int:
-    """Judge for one round, and return how many families were claimed. Only an extra judge has a `share`."""
+class Round(NamedTuple):
+    claimed: int
+    more_may_wait: bool
+
+
+class Judge:
+    """Judges in rounds. Only an extra judge has a `share`.
+
+    It claims little more than its last round had time for. A round of long histories plays only a few, and to claim
+    the others would load them in vain, and on PostgreSQL would keep them from the other judges.
+    """
+
+    def __init__(self, database: Database, share: queue.Share | None = None) -> None:
+        self._database, self._share, self._most = database, share, MAX_CLAIMS
+
+    @classmethod
+    def open(cls, location: str, share: queue.Share | None = None) -> Self:
+        return cls(Database(location, create=False), share)
+
+    def judge_some(self, now: float) -> Round:
+        most = self._most
+        claimed, played = _round(self._database, now, most, self._share)
+        self._most = min(MAX_CLAIMS, played + played // 2 + 1 if played < claimed else 2 * most)
+        return Round(claimed, more_may_wait=played < claimed or claimed >= most)
+
+
+def _round(database: Database, now: float, most: int, share: queue.Share | None) -> tuple[int, int]:
+    """Return how many families were claimed, and how many of those there was time to play."""
     with database.transaction() as connection:
         state = revisions(connection)
-        claims = queue.claim(connection, state, now, MAX_CLAIMS, share) if judged_by_this_release(state) else []
+        claims = queue.claim(connection, state, now, most, share) if judged_by_this_release(state) else []
         if not claims:
-            return 0
+            return 0, 0
         if not database.is_sqlite:  # a round may be slow, and it locks only these families
             connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '5min'")
         policies = read_policies(connection)
@@ -60,12 +86,11 @@ def judge_some(database: Database, now: float, share: queue.Share | None = None)
         rows = result_rows(results)
 
         still_ours = queue.start_writing(connection, [result.claim for result in results])
-        results = [result for result in results if result.claim.id in still_ours]
-        if results:
-            _write(connection, results, rows, senders, state, now)
+        if ours := [result for result in results if result.claim.id in still_ours]:
+            _write(connection, ours, rows, senders, state, now)
         if revisions(connection, share=True).config_revision != state.config_revision:
             connection.rollback()  # they stay due, and are judged by the new configuration
-    return len(claims)
+    return len(claims), len(results)
 
 
 def _write(
@@ -122,12 +147,11 @@ def _judge_senders(
     round_ends, enough_cpu = time.monotonic() + ROUND_SECONDS, time.thread_time() + MIN_ROUND_CPU_SECONDS
     results = []
     try:
-        for portion in _portions(claims, senders, state):
-            families = load_families(connection, portion, senders, state, now)
-            for loaded, replay in replays(connection, families, policies):
-                results.append(_play(loaded, replay, now))
-                if time.monotonic() > round_ends and time.thread_time() >= enough_cpu:
-                    return results
+        families = load_families(connection, claims, senders, state, now)
+        for loaded, replay in replays(connection, families, policies):
+            results.append(_play(loaded, replay, now))
+            if time.monotonic() > round_ends and time.thread_time() >= enough_cpu:
+                break
     except SQLAlchemyError:
         raise
     except Exception as error:
@@ -138,22 +162,6 @@ def _judge_senders(
         for claim in claims:
             results += _judge_senders(connection, [claim], senders, policies, state, now)
     return results
-
-
-def _portions(
-    claims: Sequence[Claim], senders: Mapping[str, Sequence[Sender]], state: Revisions
-) -> Iterator[list[Claim]]:
-    """Split the claims into what is loaded at one time. Short histories share their queries, and long ones wait."""
-    portion, days = [], 0.0
-    for claim in claims:
-        portion.append(claim)
-        if not claim.checkpoint or claim.revision < state.rebuild_revision:
-            days += sum(sender.last_at - sender.first_at for sender in senders[claim.id]) / DAY
-        if days >= DAYS_IN_A_PORTION:
-            yield portion
-            portion, days = [], 0
-    if portion:
-        yield portion
 
 
 def _play(loaded: Loaded, replay: Replay, now: float) -> Result:

@@ -10,7 +10,7 @@ from functools import partial
 from sweepwatch.errors import describe_failure
 from sweepwatch.judge.extra_judges import NICENESS, ExtraJudges
 from sweepwatch.judge.prune import claim_pruning, prune
-from sweepwatch.judge.work import MAX_CLAIMS, judge_some
+from sweepwatch.judge.work import Judge
 from sweepwatch.receiver.intake import Intake
 from sweepwatch.server.health import Health
 from sweepwatch.server.reloader import Reloader
@@ -30,6 +30,7 @@ Job = Callable[[], Awaitable[float]]
 
 IDLE_SECONDS = 0.75  # even an empty round costs, and deadlines and other processes' writes can wait this long
 LULL_SECONDS, MAX_PAUSE_SECONDS = 0.25, 2
+SMALL_REBUILD = 200  # families, which are not worth starting another process for
 
 
 async def repeat(job: Job, health: Health) -> None:
@@ -51,8 +52,7 @@ async def repeat(job: Job, health: Health) -> None:
 class StoreJobs:
     def __init__(self, database: Database, intake: Intake, reloader: Reloader, health: Health) -> None:
         self._database, self._intake, self._reloader, self._health = database, intake, reloader, health
-        self._open_database = partial(Database, database.location, create=False)
-        self._judge = Worker(self._open_database, NICENESS)
+        self._judge = Worker(partial(Judge.open, database.location), NICENESS)
         self._extra_judges: ExtraJudges | None = None
         self._heartbeat = Heartbeat(database)
         self.jobs = (self.judge, self.beat, self.watch, self.prune, self.seal)
@@ -63,19 +63,19 @@ class StoreJobs:
 
     async def judge(self) -> float:
         started = time.time()
-        judged = await self._judge.call(judge_some, started)
+        claimed, more_may_wait = await self._judge.call(Judge.judge_some, started)
         self._health.evaluated.set(started)
         self._health.evaluation_seconds.set(time.time() - started)
-        if judged == 0:
+        if not claimed:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._intake.writer.wrote.wait(), IDLE_SECONDS)
-        if judged < MAX_CLAIMS:
+        if not more_may_wait:
             await self._wait_for_a_lull()
         return 0
 
     def _staff_rebuild(self, outdated: int) -> None:
         """Have extra judges while a large rebuild lasts. A rush of events gets none, since ingest needs the cores."""
-        if outdated > MAX_CLAIMS and not self._extra_judges:
+        if outdated > SMALL_REBUILD and not self._extra_judges:
             self._extra_judges = ExtraJudges(self._database, time.time)
         elif not outdated and self._extra_judges:
             self._extra_judges.close()
@@ -130,7 +130,7 @@ class StoreJobs:
     async def prune(self) -> float:
         await asyncio.sleep(MINUTE)  # the start has enough to do
         if await asyncio.to_thread(claim_pruning, self._database, time.time(), DAY):
-            pruner = Worker(self._open_database, niceness=10, patience=12 * HOUR)
+            pruner = Worker(partial(Database, self._database.location, create=False), niceness=10, patience=12 * HOUR)
             try:
                 log.info("pruned %d old facts", await pruner.call(prune, self._reloader.config.storage, time.time()))
             finally:
