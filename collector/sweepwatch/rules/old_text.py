@@ -10,14 +10,13 @@ from sweepwatch.timeline import Snapshot
 from sweepwatch.times import DAY
 
 SEEN_BEST_BY_DEEP_SCANS = ("transcripts", "desktop", "copies")
+PURGE = "In a repository that you are done with, `claude purge` deletes all that Claude Code keeps of it, prompts too."
 ADVICE = {
     "transcripts": "The period counts from a conversation's last use, so one that is resumed never expires. Start a "
-    "new one, and delete the old. `claude purge`, run in a repository, deletes all of that one's conversations and "
-    "memory.",
+    f"new one, and delete the old. {PURGE}",
     "desktop": "The sweep exempts Claude Desktop's conversations, unless managed settings set cleanupPeriodDays. "
     "Delete the old ones in Desktop, and Cowork's old tasks too.",
-    "history": "No sweep shortens history.jsonl, which holds every prompt. Delete it, or its old lines. "
-    "`claude purge`, run in a repository, removes that one's prompts, with its conversations and memory.",
+    "history": f"No sweep shortens history.jsonl, which holds every prompt. Delete it, or its old lines. {PURGE}",
     "copies": "No sweep reaches a copy of a transcript. {scan} names those past the period; delete them.",
     "raw_bodies": "Nothing sweeps the folder of OTEL_LOG_RAW_API_BODIES. Switch that off, or expire it yourself.",
     "memory": "Memory is never swept. Review it with /memory in Claude Code, and delete what is old.",

@@ -67,10 +67,16 @@ def words(snapshot: Snapshot, reading: Sweep | Scan, _totals: FindingTotals) -> 
     }
 
 
-def is_fixed(snapshot: Snapshot, _reading: Sweep | Scan) -> bool:
+def is_fixed(snapshot: Snapshot, wrong: Sweep | Scan) -> bool:
     """One wrong period that gives way to another is no fix."""
     reading = period_reading(snapshot)
-    return reading is not None and snapshot.policy.accepts(reading.period_days, reading.used_default)
+    if reading is None or not snapshot.policy.accepts(reading.period_days, reading.used_default):
+        return False
+    if isinstance(reading, Sweep) or isinstance(wrong, Scan):
+        return True
+    # A scan has overruled a sweep, whose period may have come from a repository that no scan sees.
+    before = snapshot.scan_before_sweep
+    return before.period_days != reading.period_days if before else reading.managed == "managed"
 
 
 RULE = Rule(

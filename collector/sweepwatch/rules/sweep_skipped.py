@@ -105,9 +105,9 @@ def words(snapshot: Snapshot, evidence: Sweep | Scan | ManagedSettings, _totals:
     }
 
 
-def is_fixed(_snapshot: Snapshot, _evidence: Fact) -> bool:
-    """Nothing closes it but a start, or a sweep or scan that is complete."""
-    return True
+def is_fixed(snapshot: Snapshot, evidence: Fact) -> bool:
+    """A scan closes a skip after 3 days, but it can't see every cause of one, so only a sweep proves that fix."""
+    return not isinstance(evidence, Sweep) or snapshot.last_completed > evidence.at
 
 
 RULE = Rule(
