@@ -45,9 +45,10 @@ def test_a_scan_finds_what_a_clean_sweep_misses(cause):
     assert Story().sweeps(0, 2).scans(1, **{cause: 3}).on(2) == f"failing: unswept_files/{cause} warning"
 
 
-def test_only_a_deep_scan_clears_a_reset_clock():
-    story = Story().sweeps(0).scans(0.5, clock_reset=1).scans(1).scans(2, clock_reset=0)
-    assert (story.on(1), story.on(2)) == ("failing: unswept_files/clock_reset warning", "passing")
+@pytest.mark.parametrize("cause", ["stray_copy", "clock_reset"])
+def test_only_a_deep_scan_clears_what_a_deep_scan_found(cause):
+    story = Story().sweeps(0).scans(0.5, **{"clock_reset": 0, cause: 1}).scans(1).scans(2, clock_reset=0)
+    assert (story.on(1), story.on(2)) == (f"failing: unswept_files/{cause} warning", "passing")
 
 
 def test_what_could_not_be_read_is_never_clean():

@@ -13,6 +13,5 @@ def _find_rules() -> dict[str, Rule]:
 
 
 RULES = _find_rules()
-Totals = FindingTotals
 
-__all__ = ["RULES", "Fault", "FindingTotals", "FixBy", "Rule", "Severity", "Totals"]
+__all__ = ["RULES", "Fault", "FindingTotals", "FixBy", "Rule", "Severity"]

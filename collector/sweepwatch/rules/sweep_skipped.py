@@ -1,5 +1,6 @@
 """Claude Code refuses to start, its latest sweep was skipped, or a scan foresees either."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from sweepwatch.evidence import Fact, ManagedSettings, Scan, Sweep
@@ -89,7 +90,9 @@ def check(snapshot: Snapshot) -> Iterator[Fault]:
         critical_at = snapshot.last_completed + RECENT
         severity = Severity.WARNING if snapshot.now < critical_at else Severity.CRITICAL
         fix_by = who_may_delete(snapshot) if reason in OWNERS_TO_FIX else FixBy.ADMIN
-        yield Fault(reason, severity, evidence, fix_by, changes_at=critical_at)
+        scan_wins_at = evidence.at + RECENT
+        changes_at = min((at for at in (critical_at, scan_wins_at) if at > snapshot.now), default=math.inf)
+        yield Fault(reason, severity, evidence, fix_by, changes_at=changes_at)
 
 
 def words(snapshot: Snapshot, evidence: Sweep | Scan | ManagedSettings, _totals: FindingTotals) -> dict[str, str]:

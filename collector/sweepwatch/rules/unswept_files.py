@@ -7,6 +7,7 @@ from sweepwatch.rules.advice import scan_command, who_may_delete, why_not_sweep
 from sweepwatch.rules.rule import Fault, FindingTotals, Rule, Severity, would_find_it_again
 from sweepwatch.timeline import Snapshot
 
+SEEN_BEST_BY_DEEP_SCANS = ("stray_copy", "clock_reset")
 # Each reason is also the name of its count in a scan.
 MESSAGES: dict[str | None, str] = {
     "symlinked_project": (
@@ -43,10 +44,11 @@ def check(snapshot: Snapshot) -> Iterator[Fault]:
     if snapshot.scan is None:
         return
     for reason in ADVICE:
-        scans = snapshot.kept[RULE.name] if reason == "clock_reset" else [snapshot.scan]
+        scans = [snapshot.scan, *snapshot.kept[RULE.name]] if reason in SEEN_BEST_BY_DEEP_SCANS else [snapshot.scan]
         for scan in scans:
             if getattr(scan, reason):
                 yield Fault(reason, Severity.WARNING, scan, who_may_delete(snapshot))
+                break
 
 
 def words(snapshot: Snapshot, _scan: Scan, _totals: FindingTotals) -> dict[str, object]:
