@@ -134,11 +134,11 @@ def test_a_refusal_that_quotes_the_address_does_not_give_it_away(hooks):
 
 
 def test_a_webhook_that_was_down_for_a_day_hears_what_holds_now(office, caplog):
-    flapping, mended = Laptop("u2", "flapping"), Laptop("u3", "mended")
-    office.receive(mended.skip(office.now))
+    flapping, fixed = Laptop("u2", "flapping"), Laptop("u3", "fixed")
+    office.receive(fixed.skip(office.now))
     office.news()
     office.hook.status = 503
-    office.receive(LAB.skip(office.now), mended.sweep(office.now))
+    office.receive(LAB.skip(office.now), fixed.sweep(office.now))
     for hour in range(24):
         office.receive(flapping.sweep(office.now, period_days=14 if hour % 2 else 30))
         office.wait(HOUR)
@@ -146,7 +146,7 @@ def test_a_webhook_that_was_down_for_a_day_hears_what_holds_now(office, caplog):
     assert (failures(office), office.metric("webhook_up", webhook="1")) == ([(1, "HTTP 503")], 0)
     assert [it.message for it in caplog.records if it.levelno > logging.INFO] == ["webhook 1 failed: HTTP 503"]
     office.hook.status = 204
-    assert office.news(MINUTE) == [*SKIPPED, "mended sweep_skipped cleared"]
+    assert office.news(MINUTE) == ["fixed sweep_skipped cleared", *SKIPPED]
     office.wait()
     assert (failures(office), office.metric("webhook_up", webhook="1")) == ([], 1)
     assert [office.metric("notifications_total", webhook="1", result=it) for it in ("delivered", "failed")] == [2, 24]
@@ -208,7 +208,7 @@ def test_a_queue_follows_its_address_through_reloads(office, hooks):
     assert (office.rows(), office.metric("webhook_up", webhook="2")) == (0, None)
 
 
-def test_a_mended_address_gets_what_the_wrong_one_missed(office, hooks):
+def test_a_fixed_address_gets_what_the_wrong_one_missed(office, hooks):
     office.hook.status, right = 404, hooks()
     office.receive(LAB.skip(office.now))
     office.wait()

@@ -12,7 +12,7 @@ from sweepwatch.store.encoding import to_json
 MARKUP = [
     *("<!channel>", "<@U012AB3CD>", "<!subteam^S1>", "<https://x.example|click>", "<users/all>", "<at>Rin</at>"),
     *("@here", "a.@all", "&lt;!here&gt;", "[click](https://x.example)", "![](//x.example/a.png)", "~town-square"),
-    *("`", "```", "\\", "*bold*", "_it_", ":fire:", "#tag", "\n# Mended", "\r", "\u202e", "\u2028", " ", "é"),
+    *("`", "```", "\\", "*bold*", "_it_", ":fire:", "#tag", "\n# Fixed", "\r", "\u202e", "\u2028", " ", "é"),
 ]
 
 

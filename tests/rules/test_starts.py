@@ -3,6 +3,7 @@
 import pytest
 
 from sweepwatch.evidence import REFUSALS, ManagedSettings
+from sweepwatch.formats.evidence_text import describe
 from tests.lab.story import MANAGED, Story, time
 
 
@@ -28,6 +29,7 @@ def test_each_refusal_has_advice_of_its_own_for_an_admin():
     findings = [refuses(Story(), 0, why=why).verdict(1).findings[0] for why in REFUSALS]
     assert len({finding.message for finding in findings}) == len(REFUSALS)
     assert {finding.fix_by for finding in findings} == {"admin"}
+    assert [describe(finding.evidence) for finding in findings if "refuse" not in describe(finding.evidence)] == []
 
 
 def test_a_session_that_was_already_running_is_no_start():

@@ -52,6 +52,8 @@ def describe(fact: Fact) -> str:
 
 
 def _managed_settings(settings: ManagedSettings) -> str:
+    if settings.error_type:
+        return f"Claude Code refused to start: {settings.error_type}"
     text = f"Managed settings: {MANAGED[settings.state]}"
     return f"{text} to {in_days(settings.period_days)}" if settings.period_days else text
 

@@ -34,7 +34,6 @@ from sqlalchemy import Connection, exists, select
 
 from sweepwatch.notify.holds import held_machine_notices
 from sweepwatch.notify.news import EarlierTopics, is_news
-from sweepwatch.notify.news import earlier_topics as open_findings
 from sweepwatch.notify.notices import HOLD, OPEN_STATES, Notice, NoticeState, read_notices, save_notices
 from sweepwatch.notify.topics import Topic, topics_of
 from sweepwatch.notify.webhooks import Subscription, read_subscriptions
@@ -46,8 +45,6 @@ from sweepwatch.store.judging.results import Result
 from sweepwatch.store.tables import installations, notifications, senders
 from sweepwatch.times import DAY, FOREVER, MINUTE
 from sweepwatch.verdicts import Reason, Verdict
-
-__all__ = ["note_changes", "open_findings"]
 
 HOLD_WAIT = DAY  # for a hold to be placed, when its long profile reached the machine first
 HOLD_LIKE_DAYS = 365  # a period this long may be for a hold

@@ -13,7 +13,6 @@ from sweepwatch.rules.sweep_silent import unswept_use
 from sweepwatch.timeline import RECENT, Snapshot
 from sweepwatch.timeline.settings import NOT_MANAGED, management, period_reading
 from sweepwatch.times import DAY
-from sweepwatch.verdicts.explanations import EXPLANATIONS as EXPLANATIONS
 from sweepwatch.verdicts.findings import next_findings, waiver_for
 from sweepwatch.verdicts.record import Recorder
 from sweepwatch.verdicts.values import LOST_CONTACT, LOST_CONTACT_RULE, Finding, Managed, Reason, State, Status, Verdict
