@@ -132,7 +132,7 @@ class Machine:
         until = (lambda: False) if script else until or self._one_more_sweep(server)
         mounts = ["--ro-bind", str(install(self.version)), "/client"]
         with self._sandbox(server, mounts) as sandbox:
-            process = subprocess.Popen([*sandbox, sys.executable, "/lab/inside.py"])
+            process = subprocess.Popen([*sandbox, sys.executable, "-S", "/lab/inside.py"])
             try:
                 deadline = time.monotonic() + wait
                 while process.poll() is None and time.monotonic() < deadline and not until():
