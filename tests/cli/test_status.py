@@ -141,10 +141,11 @@ HOLD = "holds: [{name: case-9, match: {owner: rin@example.com}, min_period_days:
     ids=["no holds", "an empty list", "a release", "another owner"],
 )
 def test_a_file_that_is_tried_shows_what_the_report_does_and_never_a_held_machine(store, tmp_path, more):
-    fleet = Fleet(store, "policy: {period_days: 14}\n" + HOLD, "host,owner\nheld,rin@example.com\nfine,\nunseen,")
-    fleet.send(Laptop("h", "held").sweep(), Laptop("f", "fine").sweep(period_days=7))
-    (tmp_path / "other.csv").write_text("host,owner\nheld,tam@example.com\nfine,\nunseen,")
-    (tmp_path / "try.yaml").write_text("policy: {period_days: {max: 14}}\n" + more)
+    listed = "host,owner\nheld,{0}\nheld-and-unseen,{0}\nfine,\nunseen,"
+    fleet = Fleet(store, "policy: {period_days: 14}\n" + HOLD, listed.format("rin@example.com"))
+    fleet.send(Laptop("h", "held").sweep(period_days=1825), Laptop("f", "fine").sweep(period_days=7))
+    (tmp_path / "other.csv").write_text(listed.format("tam@example.com"))
+    (tmp_path / "try.yaml").write_text("policy: {period_days: {min: 7}}\n" + more)
     asked = ["--db", store.location, "--config", str(tmp_path / "try.yaml"), "--format", "json"]
     shown = json.loads(status(*asked).stdout)["installations"]
     assert {it["host"]: it["status"] for it in shown} == {"fine": "passing", "unseen": "unverified"}

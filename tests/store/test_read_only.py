@@ -6,6 +6,7 @@ import sqlite3
 import subprocess
 import time
 from contextlib import closing
+from hashlib import sha256
 
 import psycopg
 import pytest
@@ -99,10 +100,11 @@ def test_a_role_that_can_only_read_on_postgresql(postgres, tmp_path):
 )
 def test_a_command_that_reads_leaves_an_older_backup_byte_for_byte(tmp_path, command):
     with closing(sqlite3.connect(backup := tmp_path / "old.db")) as connection:
-        connection.executescript((DATA / "stores/0004.sql").read_text())
+        connection.executescript((DATA / "stores/0003.sql").read_text())
         connection.execute("PRAGMA journal_mode = WAL")
-    before = backup.read_bytes()
+    before = sha256(backup.read_bytes()).hexdigest()
     done = sweepwatch(*command, "--db", backup)
     assert (done.returncode < 2, bool(done.stdout)) == (True, True), done.stderr
-    assert backup.read_bytes() == before
+    assert sha256(backup.read_bytes()).hexdigest() == before
+    assert "upgrading" not in done.stderr
     assert list(tmp_path.iterdir()) == [backup]

@@ -115,13 +115,14 @@ def test_a_scan_whose_times_are_in_milliseconds_gives_its_page_and_the_report(se
 
 def test_a_running_server_keeps_its_store_and_a_backup_of_it_opens_in_either_release(server, old, tmp_path):
     server.send(Laptop("plain", "plain").sweep(NOW))
-    refused = sweepwatch("report", "--db", server.db)
+    assert "plain" in sweepwatch("status", "--db", server.db).stdout
+    refused = sweepwatch("rejudge", "--db", server.db)
     assert (refused.returncode, "a server of another release is running" in refused.stderr) == (2, True)
     backup = tmp_path / "backup.db"
     assert sweepwatch("copy-db", server.db, backup).returncode == 0
     server.send(Laptop("later", "later").sweep(NOW))
     before = json.loads(report(old, backup))["installations"]
     assert {it["host"] for it in before} == {"plain", "in-a-drawer"}
-    upgraded = sweepwatch("report", "--db", backup, "--format=json")
-    assert within(before, json.loads(upgraded.stdout)["installations"]) == before
-    assert "upgrading" in upgraded.stderr
+    read_now = sweepwatch("report", "--db", backup, "--format=json")
+    assert within(before, json.loads(read_now.stdout)["installations"]) == before
+    assert json.loads(report(old, backup))["installations"] == before

@@ -80,7 +80,6 @@ class Config:
     effective_from: float | None = None
     waivers: Sequence[Waiver] = ()
     holds: Sequence[Hold] = ()
-    has_holds_key: bool = False  # without it or a policy, the stored holds stay in force
     inventory_exports: Sequence[InventoryExport] = ()
     inventory_lines: Sequence[InventoryLine] | None = None  # of all exports, once they are read
     inventory_summaries: Sequence[InventorySummary] = field(default=(), compare=False)

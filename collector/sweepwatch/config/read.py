@@ -153,7 +153,6 @@ def _build(file: dict[str, Any], folder: Path) -> Config:
         effective_from=effective_from,
         waivers=waivers,
         holds=_holds(file.get("holds", ())),
-        has_holds_key="holds" in file,
         inventory_exports=_exports(file.get("inventory", ()), folder),
         notify=[_webhook(keys, ["notify", position], groups, folder) for position, keys in webhooks],
         public_url=file.get("public_url"),

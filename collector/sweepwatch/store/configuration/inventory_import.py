@@ -41,7 +41,7 @@ class Comparison(NamedTuple):
 
 
 def compare_inventory(
-    database: Database, lines: Sequence[InventoryLine], exports: Sequence[InventorySummary] = ()
+    database: Database, lines: Sequence[InventoryLine], exports: Sequence[InventorySummary]
 ) -> Comparison:
     """Work out what an export changes. This is slow, so the caller should not hold the write lock."""
     details = tables.inventory_details.c

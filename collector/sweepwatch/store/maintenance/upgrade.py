@@ -34,6 +34,7 @@ def open_database(location: str, *, create: bool = True) -> Database:
         return database
     if found:
         refuse_if_served(database)
+        log.warning("upgrading %s from format %s, after which older releases can't open it", database.name, found)
     migrate(database)
     return database
 
@@ -128,8 +129,6 @@ def migrate(database: Database, to: str = "head") -> None:
             connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
             connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({MIGRATION_LOCK})")
         found = MigrationContext.configure(connection).get_current_revision()
-        if to == "head" and found not in (None, formats()[0]):
-            log.warning("upgrading %s from format %s, after which older releases can't open it", database.name, found)
         config = _alembic()
         config.attributes["connection"] = connection
         command.upgrade(config, to)
