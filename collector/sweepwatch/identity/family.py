@@ -75,14 +75,16 @@ class Family:
         self._machines = Machines(self.senders, self._passings, next_heard)
         self._alone_since = self._find_when_nameless_stand_alone(next_heard)
         self._ids = self._find_ids()
+        self.lasting = [sender for sender in self.senders if sender.number not in self._passings]  # have not passed
 
         arrivals = [sender.first_at for sender in self.senders[1:]]
+        lasting_arrivals = [sender.first_at for sender in self.lasting[1:]]
         joins = [sender.joined_at for sender in self.senders if sender.joined_at is not None]
         partings = [*self._machines.cloned_since.values(), *self._alone_since.values()]
         inventory_changes = [listing.since for listings in inventory.values() for listing in listings]
         self._last_join_or_parting = max([*joins, *partings], default=-math.inf)
-        self.regroupings = sorted({*arrivals, *joins, *partings})  # when senders can fall differently
-        self.changes = sorted({*self.regroupings, *inventory_changes})  # when `at` can give another answer
+        self.regroupings = sorted({*lasting_arrivals, *joins, *partings})  # when lasting senders can fall differently
+        self.changes = sorted({*arrivals, *self.regroupings, *inventory_changes})  # when `at` can answer otherwise
 
     def at(self, when: float, shared: SharedDirectories = ()) -> list[Installation]:
         """Return the installations as they were known at that time."""
