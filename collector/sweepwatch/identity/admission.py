@@ -22,6 +22,8 @@ def admit(source: Source, number: int, heard: TimeRange, known: Mapping[str, Seq
     `known` holds, under each of its possible ids and families, the senders that have that id or family.
     """
     id_of_user, own_id = possible_ids(source)
+    if not known.get(id_of_user):  # the first of its id, as nearly every one is
+        return Sender(number, id_of_user, id_of_user, source, *heard)
     is_taken = any(
         other.source.user_id == source.user_id and not is_bare(other.source) for other in known.get(id_of_user, ())
     )
