@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from bench.stores import life, user_id
-from sweepwatch.evidence import Entry, Scan, Source, Sweep
+from sweepwatch.evidence import Activity, Entry, Scan, Source, Sweep
 from sweepwatch.judge.commands import catch_up
 from sweepwatch.store.evidence.facts import add
 from sweepwatch.store.maintenance.upgrade import open_database
@@ -31,13 +31,23 @@ def scanned(number: int, days: int, now: float) -> list[Entry]:
     return [Entry(source, day_of(scan.at), n, scan) for n, scan in enumerate(scans)]
 
 
+def renamed(number: int, days: int, now: float) -> list[Entry]:
+    """Make the evidence of a workspace that keeps its home, and has a new host name each day. The newest is first."""
+    entries = []
+    for day in range(days):
+        source, at = Source(user_id(number), f"pod-{number}-{day}"), now - day * DAY
+        entries.append(Entry(source, day_of(at), 0, Activity(at, at - at % HOUR, version="2.1.358")))
+        entries.append(Entry(source, day_of(at), 1, Sweep(at, "complete", None, 14, False)))
+    return entries
+
+
 def milliseconds(location: str, lived: Life, days: int) -> float:
     """Return the CPU time of one new event, in the best of a few rounds."""
     now, rounds = time.time() - 60, []
     with closing(open_database(location)) as database:
         lives = [lived(number, days, now) for number in range(MACHINES)]
         for entries in lives:
-            add(database, entries, MACHINES)
+            add(database, entries, MACHINES * days)
         catch_up(database)
         for n in range(1, ROUNDS + 1):
             started = time.process_time()
@@ -68,6 +78,7 @@ def kilobytes_a_day(location: str, scans_a_day: int) -> float:
 def main() -> None:
     print(f"{'A new event, ms of CPU':<26}{'30 days':>9}{'400 days':>10}{'ratio':>7}   target {TARGET}")
     lives: dict[str, Life] = {"in use and scanned": partial(life, scans_a_day=4), "unused and scanned": scanned}
+    lives["a new name each day"] = renamed
     missed = False
     with tempfile.TemporaryDirectory() as folder:
         for name, lived in lives.items():

@@ -235,9 +235,9 @@ def _needed_if_parted(
     """
     if len(family.senders) == 1:
         return []
-    old_facts = read_facts(connection, [sender.number for sender in family.senders], until=cutoff)
+    old_facts = read_facts(connection, [sender.number for sender in family.lasting], until=cutoff)
     needed: list[tuple[int, Fact]] = []
-    for sender in family.senders:
+    for sender in family.lasting:
         alone = Family([sender], family.inventory, partial(next_heard, connection))
         needed += _checkpoint(Replay(alone, {sender.number: old_facts[sender.number]}, policies), cutoff).facts
     return needed
