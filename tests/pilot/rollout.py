@@ -112,7 +112,6 @@ class Rollout:
             if laptop.host.startswith("clone-"):
                 disk.put("home/.claude.json", image)
             laptop.damage(disk)
-        self._open_terminal()
         on_each([it for it in LAPTOPS if it not in (MISSED, BARE)], self._work)
         self._work_earlier(BARE, HOUR)  # or its silence would wait for this session's sweep
         by_release = {it["version"]: self.server.gist(it) for it in self._installations()}
@@ -142,6 +141,26 @@ class Rollout:
         assert "next sweep renews its verdict" in words(page(down[0]["annotations"]["runbook_url"]))
         assert self._verdicts()[MISSED.host] == "unverified never_seen"
         eventually(lambda: self._installation(COLLECTED)["sweeps"] == 2, 120)
+
+    def open_terminal(self):
+        """Type one prompt into a terminal, and leave it open beside the next steps until it has swept"""
+        disk, given_up = self.disks[TERMINAL], threading.Event()
+        marker = disk.claude_dir / ".last-cleanup"
+
+        def done():
+            return given_up.is_set() or (marker.exists() and marker.stat().st_mtime < time.time() - 15)
+
+        pool = self.monitoring.enter_context(ThreadPoolExecutor(1))
+        self.monitoring.callback(given_up.set)
+        self.terminal_opened_at = time.time()
+        self.terminal = pool.submit(
+            disk.session, self.server, protocol=None, keys=ONE_PROMPT, until=done, wait=SWEEP_WAIT
+        )
+
+        def open_rules():
+            return [it["rule"] for found in self.server.installations(host=TERMINAL.host) for it in found["findings"]]
+
+        assert eventually(open_rules, 120) == ["sweep_silent"], "there must be something to announce"
 
     def scan(self):
         """Run the scheduled scan everywhere"""
@@ -306,7 +325,7 @@ class Rollout:
         print(f"  it swept after {waited:.0f} s")
 
     STEPS = (
-        *(start, enroll, roam, outage, scan, diagnose, notify, fix),
+        *(start, enroll, roam, outage, open_terminal, scan, diagnose, notify, fix),
         *(lose_profile, report, restore_profile, place_hold, release_hold, close_terminal),
     )
 
@@ -330,26 +349,6 @@ class Rollout:
             self.disks[laptop].put("managed/managed-settings.json", json.dumps(companys_own))
             flags = ("--keep-endpoint",)
         self.disks[laptop].put(DROP_IN, sweepwatch("enroll", *flags, "--period-days", period_days).stdout)
-
-    def _open_terminal(self):
-        """Type one prompt, and leave the session open in the background until it has swept and said so."""
-        disk, given_up = self.disks[TERMINAL], threading.Event()
-        marker = disk.claude_dir / ".last-cleanup"
-
-        def done():
-            return given_up.is_set() or (marker.exists() and marker.stat().st_mtime < time.time() - 15)
-
-        pool = self.monitoring.enter_context(ThreadPoolExecutor(1))
-        self.monitoring.callback(given_up.set)
-        self.terminal_opened_at = time.time()
-        self.terminal = pool.submit(
-            disk.session, self.server, protocol=None, keys=ONE_PROMPT, until=done, wait=SWEEP_WAIT
-        )
-
-        def open_rules():
-            return [it["rule"] for found in self.server.installations(host=TERMINAL.host) for it in found["findings"]]
-
-        assert eventually(open_rules, 120) == ["sweep_silent"], "there must be something to announce"
 
     def _work_earlier(self, laptop, seconds):
         """A session whose real events are passed on with older stamps."""
