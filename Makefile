@@ -35,7 +35,7 @@ lint: $(VENV)/installed-dev
 	$(BIN)/lint-imports
 
 bench: $(VENV)/installed-dev $(OTELCOL_IF_GO)  ## Run every benchmark, and fail if one misses a target.
-	@missed=0; for name in scan ingest collector history fleet report; do $(BIN)/python -m bench.$$name || missed=1; echo; done; exit $$missed
+	@$(BIN)/python -m bench
 
 pilot: $(VENV)/installed-dev $(OTELCOL_IF_GO)  ## Break and mend machines that run the real Claude Code. CLIENT names a release.
 	$(BIN)/python -m tests.pilot $(CLIENT) $(ARGS)

@@ -5,6 +5,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -16,9 +17,11 @@ from tests.lab.otlp import Laptop
 from tests.lab.programs import eventually
 from tests.lab.server import Server
 
+SIZES = 2_000, 100_000
 HOLDS, HELD = 100, range(1_001, 2_000, 2)  # the held machines' numbers, five to a hold
 EVENTS, ROUNDS = 100, 3
 WAIVED = 10
+REBUILD_WATCHED_SECONDS = 8
 TOKEN = "reader"
 AUTH = "auth: {read_tokens_file: read.tokens}\n"
 
@@ -28,6 +31,8 @@ LIMITS = {
     "peak memory, MB": 400,
     "event to view, s": 10,
     "event to view during a waiver, s": 10,
+    "event to view during a rebuild, s": 10,
+    "peak memory during a rebuild, MB": 1_000,
     "waiver to view, s": 60,
     "memory added by the work list, MB": 30,
 }
@@ -117,10 +122,27 @@ def waiver(server: Server, size: int, scrapes: list[float]) -> dict[str, float]:
     return {"waiver to view, s": waited, "event to view during a waiver, s": event.result()}
 
 
-def filled_server(folder: Path, size: int) -> Server:
-    server = Server(folder, configuration() + AUTH, read_token=TOKEN)
-    (folder / "read.tokens").write_text(TOKEN)  # without one, every reader would see the holds
-    fill(server.db, size, 1, configuration(), judge=True)
+def rebuild(server: Server) -> dict[str, float]:
+    """Have the whole fleet judged again, by a new policy. Watch only the start of that, while events arrive."""
+    assert server.reload(configuration().replace("require_managed: true", "require_managed: false") + AUTH)
+    waits, megabytes, until = [], 0.0, time.monotonic() + REBUILD_WATCHED_SECONDS
+    for number in range(501, 1_000, 2):
+        waits.append(event_to_view(server, number))
+        with suppress(psutil.Error, OSError, IndexError):  # an extra judge has just ended
+            megabytes = max(megabytes, peak_megabytes(server))
+        if time.monotonic() > until:
+            break
+    return {"event to view during a rebuild, s": max(waits), "peak memory during a rebuild, MB": megabytes}
+
+
+def fill_stores(folder: Path, sizes: tuple[int, int]) -> None:
+    for name, size in zip(("small", "large"), sizes, strict=True):
+        fill(str(folder / f"{name}.db"), size, 1, configuration(), judge=True)
+
+
+def server_on(folder: Path, name: str) -> Server:
+    server = Server(folder / name, configuration() + AUTH, db=folder / f"{name}.db", read_token=TOKEN)
+    (folder / name / "read.tokens").write_text(TOKEN)  # without one, every reader would see the holds
     return server
 
 
@@ -144,14 +166,15 @@ def views(server: Server, size: int) -> dict[str, float]:
         assert server.metric("hold_findings", rule="period_mismatch") == len(HELD)
         figures["fleet page, s"] = timed(lambda: server.get("/"))
         figures |= waiver(server, size, scrapes)
-        return figures | {"slowest scrape, s": max(scrapes), "peak memory, MB": peak_megabytes(server)}
+        figures |= {"slowest scrape, s": max(scrapes), "peak memory, MB": peak_megabytes(server)}
+        return figures | rebuild(server)
     finally:
         server.stop()
 
 
 def measure(folder: Path, sizes: tuple[int, int]) -> list[dict[str, float]]:
     """The two fleets take turns for their costs, and each keeps its best, since a host's speed drifts."""
-    servers = [filled_server(folder / name, size) for name, size in zip(("small", "large"), sizes, strict=True)]
+    servers = [server_on(folder, name) for name in ("small", "large")]
     rounds = [[costs(server) for server in servers] for _ in range(ROUNDS)]
     return [
         {name: min(turn[fleet][name] for turn in rounds) for name in MAX_GROWTH} | views(server, sizes[fleet])
@@ -160,10 +183,13 @@ def measure(folder: Path, sizes: tuple[int, int]) -> list[dict[str, float]]:
 
 
 @click.command(help=__doc__)
-@click.option("--sizes", type=(click.IntRange(2_000), click.IntRange(2_000)), default=(2_000, 100_000))
-def main(sizes: tuple[int, int]) -> None:
+@click.option("--sizes", type=(click.IntRange(2_000), click.IntRange(2_000)), default=SIZES)
+@click.option("--filled", type=Path, help="A folder in which `fill_stores` has made the stores.")
+def main(sizes: tuple[int, int], filled: Path | None) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        small, large = measure(Path(folder), sizes)
+        if not filled:
+            fill_stores(Path(folder), sizes)
+        small, large = measure(filled or Path(folder), sizes)
     print(f"{'Installations':<36}{sizes[0]:>10,}{sizes[1]:>10,}  target")
     missed = False
     for name, figure in large.items():

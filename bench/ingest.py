@@ -53,8 +53,8 @@ def measure(session: Session, laptops: int, floor: Receiver, server: Server, idl
 
 
 @click.command(help=__doc__)
-@click.option("--laptops", default=100, help="In each round.")
-def main(laptops: int) -> None:
+@click.option("--laptops", "most", default=100, help="In each round. gRPC, which is three times as slow, gets a third.")
+def main(most: int) -> None:
     missed = False
     print("Ingest             floor   server  /floor   signed in   every request commits")
     with tempfile.TemporaryDirectory() as folder, running_floor() as floor, ExitStack() as stack:
@@ -64,6 +64,7 @@ def main(laptops: int) -> None:
             program.send(Laptop().sweep())  # which starts its workers, so that no round pays for that
             program.settle().installations()
         for protocol in ("grpc", "http/protobuf", "http/json"):
+            laptops = most // 3 if protocol == "grpc" else most
             rounds = [measure(recorded_session(protocol), laptops, floor, server, idle) for _ in range(ROUNDS)]
             usual = Rates(*map(statistics.median, zip(*rounds, strict=True)))
             signed_in = measure(recorded_session(protocol, signed_in=True), laptops, floor, server, idle)

@@ -4,12 +4,13 @@ Each laptop has 400 days of evidence, and is scanned 4 times a workday. `import`
 which has ten times as many machines. Times are by the clock, and leave out Python's start.
 """
 
+import logging
 import os
 import sqlite3
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
@@ -18,6 +19,7 @@ import click
 import msgspec
 from click.testing import CliRunner
 
+from bench.fleet import timed
 from bench.stores import CONFIG, fill
 from sweepwatch import cli
 from sweepwatch.config import Storage, load
@@ -41,12 +43,6 @@ TARGETS = (
     ("copy-db", "SQLite's own backup", 5),
 )
 Times = dict[str, float]
-
-
-def timed(action: Callable[[], object]) -> float:
-    started = time.monotonic()
-    action()
-    return time.monotonic() - started
 
 
 def command(*args: object, status: int = 0) -> float:
@@ -163,6 +159,7 @@ def print_times(kind: str, machines: int, small: Times, large: Times) -> bool:
 @click.command(help=__doc__)
 @click.option("--machines", type=click.IntRange(20), default=20, help="In the larger fleet.")
 def main(machines: int) -> None:
+    logging.getLogger("sweepwatch").setLevel(logging.ERROR)  # each migration would announce itself
     with tempfile.TemporaryDirectory() as folder, closing(Postgres()) if installed() else nullcontext() as postgres:
         small, large = (measure(Path(folder, str(size)), size, postgres) for size in (machines // 10, machines))
     missed = False

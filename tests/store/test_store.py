@@ -2,7 +2,7 @@ import json
 import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, nullcontext
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -10,18 +10,20 @@ from alembic.migration import MigrationContext
 from sqlalchemy import select
 
 from sweepwatch.errors import Problem
-from sweepwatch.evidence import Activity, Attributes, Sweep
-from sweepwatch.store import tables
+from sweepwatch.evidence import Activity, Attributes, Source, Sweep
+from sweepwatch.store import Database, tables
 from sweepwatch.store.configuration.inventory import read_listings
 from sweepwatch.store.configuration.policies import read_versions
 from sweepwatch.store.configuration.save import save_config
+from sweepwatch.store.evidence.facts import add
 from sweepwatch.store.evidence.uptime import Heartbeat, outages
+from sweepwatch.store.maintenance import copy
 from sweepwatch.store.maintenance.copy import copy_rows
-from sweepwatch.store.maintenance.upgrade import open_database
+from sweepwatch.store.maintenance.upgrade import open_database, snapshot
 from tests.lab.fleet import Fleet
-from tests.lab.loading import facts, senders, store
+from tests.lab.loading import decode, facts, senders, store
 from tests.lab.otlp import Laptop
-from tests.lab.programs import free_port
+from tests.lab.programs import DATA, free_port
 from tests.lab.story import config, time
 
 laptop = Laptop("u1", "lab-07")
@@ -105,11 +107,45 @@ def test_an_outage_is_a_time_when_no_replica_ran(database):
 def test_a_copy_holds_all_that_the_original_does(database, tmp_path):
     fleet = Fleet(database, inventory="host\nlab-07\nlab-08").send(laptop.skip(time(0)), laptop.scan(time(1)))
     fleet.verdicts(2)
-    target = open_database(str(tmp_path / "copy.db"))
-    copy_rows(database, target)
-    with database.transaction() as ours, target.transaction() as theirs:
-        for table in tables.metadata.sorted_tables:
-            assert set(theirs.execute(select(table))) == set(ours.execute(select(table)))
+    snapshot(database, tmp_path / "new.db")
+    copy_rows(database, open_database(str(tmp_path / "existing.db")))
+    for name in ("new.db", "existing.db"):
+        with database.transaction() as ours, open_database(str(tmp_path / name)).transaction() as theirs:
+            for table in tables.metadata.sorted_tables:
+                assert set(theirs.execute(select(table))) == set(ours.execute(select(table)))
+
+
+def test_a_copy_of_the_file_is_of_one_moment_and_ends_though_each_step_meets_a_commit(store, tmp_path, monkeypatch):
+    fleet, steps = Fleet(store).send(laptop.sweep(time(0))), []
+
+    def commit_meanwhile(done):
+        assert done > max(steps, default=0), "the copy has started over"
+        steps.append(done)
+        fleet.send(laptop.sweep(time(len(steps))))
+
+    monkeypatch.setattr(copy, "PAGES_A_STEP", 10)
+    monkeypatch.setattr(copy, "progress_bar", lambda label, total: nullcontext(commit_meanwhile))
+    snapshot(store, tmp_path / "copy.db")
+    assert len(facts(store, Sweep)) > 3
+    assert len(facts(open_database(str(tmp_path / "copy.db")), Sweep)) == 1
+
+
+def test_a_copy_of_a_file_with_small_pages_has_large_ones(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "old.db")) as old:
+        old.executescript("PRAGMA page_size = 4096;" + (DATA / "stores/0002.sql").read_text())
+    snapshot(Database(str(tmp_path / "old.db"), create=False), tmp_path / "new.db")
+    with closing(sqlite3.connect(tmp_path / "new.db")) as new:
+        assert new.execute("SELECT * FROM pragma_page_size, alembic_version").fetchall() == [(8192, "0002")]
+
+
+def test_a_sweep_that_format_0001_filed_without_its_hardware_id_is_not_doubled_by_an_import(database):
+    """That format did not keep the id, so no migration can move the sweep to where it would be filed today."""
+    with_id = Laptop("u1", "lab-07", **{"host.id": "m1"})
+    entries = decode(with_id.sweep(time(0))).entries
+    add(database, [entry._replace(source=Source("u1", "lab-07")) for entry in entries], max_senders=9)
+    store(database, [with_id.sweep(time(1))])
+    store(database, [with_id.sweep(time(0))])
+    assert [sweep.at for sweep in facts(database, Sweep)] == [time(0), time(1)]
 
 
 @pytest.mark.parametrize(

@@ -112,7 +112,10 @@ def _compare_with_stored(
 
 
 def _places(entry: Entry, known: Mapping[Source, Sender]) -> list[Place]:
-    """Return where the entry goes, and then where else it may be: format 0001 filed an event by id and host alone."""
+    """Return where the entry goes, and then where else it may be: format 0001 filed an event by id and host alone.
+
+    It kept no hardware id or serial, so no migration can file those events anew. An import would double them.
+    """
     filed_under = [known[entry.source]]
     if not isinstance(entry.fact, Activity | Attributes):
         older_form = Source(entry.source.user_id, entry.source.host)
