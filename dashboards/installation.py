@@ -77,7 +77,7 @@ def _headline(board: Dashboard) -> None:
         State("Its last scan is over 3 days old", WARN, old_textfile),
         passing,
         State(
-            "Prometheus has no machine with that host name or id",
+            "Type a host name or id above. If you have, Prometheus lacks that machine",
             UNKNOWN,
             "vector(1)",
             SEARCH,
