@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, or_, select
 
-from sweepwatch.evidence import MARKER_WITHIN, Activity, Fact, ManagedSettings, Scan, Sweep
+from sweepwatch.evidence import MARKER_WITHIN, Activity, Fact, ManagedSettings, Scan, Source, Sweep
 from sweepwatch.identity import Family, Sender
 from sweepwatch.identity.proofs import scans_prove_at, sign_in_proved_at
 from sweepwatch.store.database import batched
@@ -39,9 +39,7 @@ _WITH_EVENTS = (
     .order_by(senders.c.first_event_at.desc())
     .limit(MAX_NEIGHBOURS)
 )
-_HEARD_SINCE = ALL_SENDERS.where(_SAME_HOST | _SAME_MACHINE, senders.c.last_at >= bindparam("since")).limit(
-    40 * MAX_NEIGHBOURS
-)
+_HEARD_SINCE = ALL_SENDERS.where(_SAME_HOST | _SAME_MACHINE, senders.c.last_at >= bindparam("since"))
 _FACTS = select(facts.c.kind, facts.c.body).where(facts.c.sender == bindparam("sender")).limit(MAX_FACTS)
 _FACTS_SINCE = _FACTS.where(facts.c.day >= bindparam("day")).order_by(facts.c.day)
 _SCANS_SINCE = _FACTS_SINCE.where(facts.c.kind == "scan")
@@ -97,11 +95,15 @@ def _proofs_of_sign_ins(connection: Connection, new_events: dict[Sender, list[Fa
     asking = [sender for sender in new_events if sender.gateway or _has_days_and_no_sweep(sender)]
     for some in batched(asking):
         since = min(event.at for sender in some for event in new_events[sender]) - NEARBY
+        # A name counts only where there is no machine id, since a collector may stamp one name on a whole fleet.
+        machines = [sender.source._replace(host="") if sender.source.machine_id else sender.source for sender in some]
+        keys = {machine.machine_id or machine.host for machine in machines}
+        nearby = _HEARD_SINCE.limit(MAX_NEIGHBOURS * len(keys))
         by_name_or_id = defaultdict(list)
-        for sender in select_senders(connection, _HEARD_SINCE, since=since, **_lookup_lists(some)):
+        for sender in select_senders(connection, nearby, since=since, **_lookup_lists(machines)):
             for key in {sender.source.host, sender.source.machine_id} - {""}:
                 by_name_or_id[key].append(sender)
-        for key in {key for sender in some for key in (sender.source.host, sender.source.machine_id)}:
+        for key in keys:
             yield from _sign_ins_among(connection, by_name_or_id[key][:MAX_NEIGHBOURS], since)
 
 
@@ -147,7 +149,7 @@ def _proofs_of_scans(connection: Connection, new_scans: dict[Sender, list[Scan]]
     for scanner, scans in new_scans.items():
         times = [at for scan in scans for at in (scan.marker_at, scan.at) if at is not None]
         days = list({day_of(at + shift) for at in times for shift in (-MARKER_WITHIN, MARKER_WITHIN)})[:MAX_DAYS]
-        near = {"at": max(times) + DAY, "since": min(times) - DAY, **_lookup_lists([scanner])}
+        near = {"at": max(times) + DAY, "since": min(times) - DAY, **_lookup_lists([scanner.source])}
         for client in select_senders(connection, _WITH_EVENTS, **near):
             if _are_neighbours(scanner, client):
                 rows = connection.execute(_FACTS_ON_DAYS, {"sender": client.number, "days": days})
@@ -159,7 +161,8 @@ def _proofs_of_events(connection: Connection, new_events: dict[Sender, list[Fact
     """Compare new events with the stored scans of other ids on their machines."""
     for clients in batched(list(new_events)):
         earliest = min(event.at for client in clients for event in new_events[client])
-        for scanner in select_senders(connection, _ONLY_SCANNING, at=earliest, **_lookup_lists(clients)):
+        machines = _lookup_lists([client.source for client in clients])
+        for scanner in select_senders(connection, _ONLY_SCANNING, at=earliest, **machines):
             neighbours = [client for client in clients if _are_neighbours(scanner, client)]
             if not neighbours or not _may_join(scanner, earliest):
                 continue
@@ -175,9 +178,9 @@ def _may_join(scanner: Sender, at: float) -> bool:
     return at < scanner.first_event_at and (scanner.joined_at is None or at < scanner.joined_at)
 
 
-def _lookup_lists(wanted: Sequence[Sender]) -> dict[str, list[int]]:
-    """List these senders' keys for _SAME_HOST and _SAME_MACHINE. A 0, which matches nothing, stands for none."""
-    all_keys = [lookup_keys(sender.source) for sender in wanted]
+def _lookup_lists(wanted: Sequence[Source]) -> dict[str, list[int]]:
+    """List these sources' keys for _SAME_HOST and _SAME_MACHINE. A 0, which matches nothing, stands for none."""
+    all_keys = [lookup_keys(source) for source in wanted]
     return {name: [key for keys in all_keys if (key := keys[name])] or [0] for name in ("host_key", "machine_key")}
 
 
