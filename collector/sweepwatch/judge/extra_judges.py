@@ -5,16 +5,19 @@ from the back, on its own share of the ids. They meet only at the end, so hardly
 Nothing depends on an extra judge: whatever one leaves, or was killed in the middle of, is still due for the main one.
 """
 
+import logging
 import os
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 
+from sweepwatch.errors import describe_failure
 from sweepwatch.judge.work import Judge
 from sweepwatch.store import Database, StoreError
 from sweepwatch.store.judging.queue import shares
 from sweepwatch.worker import Worker, WorkerLost
+
+log = logging.getLogger("sweepwatch")
 
 NICENESS = 5  # of every judge's process, so that ingest and the views go first
 MAX_JUDGES = 8  # each takes memory and a connection
@@ -44,11 +47,15 @@ class ExtraJudges:
             worker.close()
 
     def _keep_judging(self, worker: Worker[Judge]) -> None:
-        with suppress(WorkerLost):  # it may have died for lack of memory, so no other takes its place
-            while not self._closed.is_set():
-                try:
-                    claimed = worker.call_blocking(Judge.judge_some, self._clock()).claimed
-                except StoreError:  # if it lasts, the main judge meets it too, and reports it
-                    claimed = 0
-                if not claimed:
-                    self._closed.wait(IDLE_SECONDS)
+        while not self._closed.is_set():
+            try:
+                claimed = worker.call_blocking(Judge.judge_some, self._clock()).claimed
+            except StoreError:  # if it lasts, the main judge meets it too, and reports it
+                claimed = 0
+            except WorkerLost:  # it may have died for lack of memory, so no other takes its place
+                return
+            except Exception as error:
+                log.error("an extra judge has stopped, and the others do its work. %s", describe_failure(error))
+                return
+            if not claimed:
+                self._closed.wait(IDLE_SECONDS)
