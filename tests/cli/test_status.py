@@ -137,13 +137,14 @@ HOLD = "holds: [{name: case-9, match: {owner: rin@example.com}, min_period_days:
 
 @pytest.mark.parametrize(
     "more",
-    ["", "holds: []", HOLD.replace("1825", "1825, released: settled"), HOLD + "inventory: other.csv"],
-    ids=["no holds", "an empty list", "a release", "another owner"],
+    ["", "inventory: same.csv", HOLD.replace("1825", "1825, released: settled"), HOLD + "inventory: other.csv"],
+    ids=["no holds", "no holds, and the inventory", "a release", "another owner"],
 )
 def test_a_file_that_is_tried_shows_what_the_report_does_and_never_a_held_machine(store, tmp_path, more):
     listed = "host,owner\nheld,{0}\nheld-and-unseen,{0}\nfine,\nunseen,"
     fleet = Fleet(store, "policy: {period_days: 14}\n" + HOLD, listed.format("rin@example.com"))
     fleet.send(Laptop("h", "held").sweep(period_days=1825), Laptop("f", "fine").sweep(period_days=7))
+    (tmp_path / "same.csv").write_text(listed.format("rin@example.com"))
     (tmp_path / "other.csv").write_text(listed.format("tam@example.com"))
     (tmp_path / "try.yaml").write_text("policy: {period_days: {min: 7}}\n" + more)
     asked = ["--db", store.location, "--config", str(tmp_path / "try.yaml"), "--format", "json"]

@@ -8,6 +8,7 @@ import trustme
 from click.testing import CliRunner
 
 from sweepwatch.cli import main
+from sweepwatch.rules.advice import SWEEP_NOW, SWEEP_NOW_POWERSHELL
 from tests.lab.programs import ROOT
 from tests.lab.realclient import GRPC_PORT, HTTP_PORT, ONE_PROMPT, RECORDER_PORT, Machine, telemetry
 from tests.lab.server import sweepwatch
@@ -209,11 +210,12 @@ def test_a_fleets_own_headers_helper_still_gives_its_collector_the_token(serve, 
     assert (server.metric("requests_total", signal="metrics") > 0) == has_metrics
 
 
-def test_the_roll_out_guides_check_sweeps_and_asks_the_model_nothing(enrolled):
+def test_the_roll_out_guides_check_sweeps_and_leaves_no_transcript(enrolled):
     machine, server = enrolled("http/protobuf", flags=["--protect", "--serial", "$SERIALNUMBER"])
     expired = machine.put("home/.claude/projects/app/old.jsonl", '{"type": "user"}\n', age_days=15)
     check = (ROOT / "docs/guides/roll-out.md").read_text().partition("## Check one laptop")[2]
-    assert machine.session(server, protocol=None, script=re.search(r"```sh\n(.*)\n```", check)[1]) == 0
+    assert re.findall(r"```(?:sh|powershell)\n(.*)\n```", check) == [SWEEP_NOW, SWEEP_NOW_POWERSHELL]
+    assert machine.session(server, protocol=None, script=SWEEP_NOW) == 0
     assert verdicts(server) == PASSING
     assert (expired.exists(), list(machine.claude_dir.glob("projects/*/*.jsonl"))) == (False, [])
 

@@ -94,6 +94,8 @@ def test_it_opens_after_a_killed_migration_with_the_same_sweeps_ids_and_report(s
     server.command = SWEEPWATCH
     assert within(shown, server.start().settle().installations()) == shown
     now = json.loads(report(SWEEPWATCH, server.db))
+    for finding in (finding for it in reported["installations"] for finding in it["findings"]):
+        del finding["evidence"]  # that release gave a finding's first, and this one gives its latest
     for part in ("days", "policies", "waivers", "installations"):
         assert within(reported[part], now[part]) == reported[part]
     # Ids that were shown before a second name appeared, and before a listed machine reported.
