@@ -121,7 +121,7 @@ PLANTED: dict[str, Scenario] = {
     "broken_managed_file": Scenario(
         SCANNED,
         lately(managed="policy_invalid"),
-        _failing("sweep_skipped/policy_invalid sweep_silent", "not_managed/policy_invalid"),
+        _failing("sweep_skipped/policy_invalid", "not_managed/policy_invalid"),
     ),
     "quoted_managed_period": Scenario(LAPTOP, lately(**QUOTED), _warning("default_period not_managed/no_period")),
     "long_period_not_deployed": Scenario(
