@@ -20,6 +20,7 @@ CATCH_ALLS = ("**", "*/{session}/**", "projects/*/{session}/**", "projects?*/**"
 # What the client reads or writes for other ends while it sweeps.
 IN_PASSING = (
     *(".last-cleanup", "settings.json", "daemon.json", "jobs/pins.json*", "~/.claude.json*", "~/.mcp.json", "~/repo"),
+    "plugins/installed_plugins.json",
 )
 NOT_SWEPT = [
     it.replace("~", "/home/dev") if "~" in it else os.path.join(CLAUDE, it) for it in (*NOT_FORESEEN, *IN_PASSING)

@@ -70,7 +70,7 @@ def reading_engine(file: Path, wait_seconds: float) -> Engine:
     def connect() -> sqlite3.Connection:
         location = f"{file.resolve().as_uri()}?mode=ro"
         if Path(f"{file.resolve()}-shm").exists():  # a server is running, or the volume is a snapshot of one
-            return sqlite3.connect(location, wait_seconds, check_same_thread=False, uri=True)
+            return sqlite3.connect(location, timeout=wait_seconds, check_same_thread=False, uri=True)
         if not wal_bytes(file):
             return sqlite3.connect(f"{location}&immutable=1", check_same_thread=False, uri=True)
         # It was copied with its WAL, which has the last commits. Without locks, SQLite indexes that in memory.
@@ -83,7 +83,10 @@ def reading_engine(file: Path, wait_seconds: float) -> Engine:
 
 def checkpoint(file: Path, wait_seconds: float) -> None:
     """Copy into the file as much of the WAL as no reader needs. The next commit can then start the WAL anew."""
-    with closing(sqlite3.connect(file, wait_seconds)) as lock, closing(sqlite3.connect(file, wait_seconds)) as copier:
+    with (
+        closing(sqlite3.connect(file, timeout=wait_seconds)) as lock,
+        closing(sqlite3.connect(file, timeout=wait_seconds)) as copier,
+    ):
         lock.execute("BEGIN IMMEDIATE")
         copier.execute("PRAGMA synchronous = FULL")
         copier.execute("PRAGMA wal_checkpoint(PASSIVE)")

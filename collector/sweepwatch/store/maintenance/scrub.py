@@ -95,7 +95,7 @@ def _keep_trying(attempt: Callable[[], str | None]) -> None:
 
 
 def _scrub_sqlite(file: Path) -> None:
-    with closing(sqlite3.connect(file, MAX_WAIT_SECONDS, isolation_level=None)) as connection:
+    with closing(sqlite3.connect(file, timeout=MAX_WAIT_SECONDS, isolation_level=None)) as connection:
         # The new copy goes beside the store, where the room was checked. In a container the temp folder is memory.
         folder = str(file.resolve().parent).replace("'", "''")
         connection.execute(f"PRAGMA temp_store_directory = '{folder}'")
