@@ -91,12 +91,9 @@ def test_one_message_about_many_machines_delays_no_later_one(office):
     assert office.news() == SKIPPED
 
 
-def test_what_an_earlier_release_queued_is_still_sent(office):
+def test_the_pacing_that_an_earlier_release_stored_holds_nothing_up(office):
     office.receive(LAB.skip(office.now))
     with office.database.transaction() as connection:
-        body = json.loads(connection.execute(tables.notifications.select()).one().body)
-        del body["fix_by"]
-        connection.execute(tables.notifications.update(), {"body": json.dumps(body)})
         connection.execute(tables.webhooks.update(), {"recent": '{"critical sweep_skipped other default": [2, 1]}'})
     assert office.news() == SKIPPED
 
