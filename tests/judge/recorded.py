@@ -66,7 +66,7 @@ def stored_rows():
     with tempfile.TemporaryDirectory() as folder, closing(open_database(f"{folder}/store.db")) as database:
         fleet = Fleet(database, CONFIG % 30, inventory(range(5, USERS + 5)))
         fleet.load(8, CONFIG % 30 + HOLD, inventory(range(5, USERS + 5)))
-        fleet.load(20, CONFIG % 14, inventory(range(USERS - 5)))
+        fleet.load(20, CONFIG % 14 + HOLD.replace("min_", "released: settled, min_"), inventory(range(USERS - 5)))
         fleet.send(*(request for user in range(USERS) for request in life(user)))
         soon, much_later = fleet.stored(DAYS), fleet.stored(DAYS + 500)
     return {table: [row._asdict() for row in (*soon[table], *much_later[table])] for table in soon}

@@ -10,7 +10,7 @@ import pytest
 from tests.lab.programs import ROOT, missing
 from tests.lab.server import sweepwatch
 
-COMMIT = "4444849"
+COMMIT = "31dd0ad"
 WRITE = """
 import sys
 from sweepwatch.config import Storage
