@@ -37,7 +37,7 @@ lint: $(VENV)/installed-dev
 bench: $(VENV)/installed-dev $(OTELCOL_IF_GO)  ## Run every benchmark, and fail if one misses a target.
 	@$(BIN)/python -m bench
 
-pilot: $(VENV)/installed-dev $(OTELCOL_IF_GO)  ## Break and mend machines that run the real Claude Code. CLIENT names a release.
+pilot: $(VENV)/installed-dev $(OTELCOL_IF_GO)  ## Break and fix machines that run the real Claude Code. CLIENT names a release.
 	$(BIN)/python -m tests.pilot $(CLIENT) $(ARGS)
 
 dist/otelcol: $(wildcard tools/otelcol/*)

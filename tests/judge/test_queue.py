@@ -148,7 +148,7 @@ def test_a_release_with_other_rules_rebuilds_by_itself(store, monkeypatch):
     assert fleet.on(1) == ["a: passing"]
 
 
-def test_rejudge_mends_verdicts_that_were_tampered_with(database):
+def test_rejudge_fixes_verdicts_that_were_tampered_with(database):
     fleet = Fleet(database).send(Laptop(host="a").skip(clock.time() - 1))
     judge(database, clock.time())
     with fleet.database.transaction() as connection:

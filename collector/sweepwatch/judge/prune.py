@@ -146,7 +146,7 @@ def _prune_all_that_work(database: Database, ids: Sequence[str], pruning: Prunin
     except Exception as error:
         if len(ids) == 1:
             pruning.failed = True
-            log.error("an installation could not be pruned, and its evidence stays: %s", describe_failure(error))
+            log.error("a machine could not be pruned, and its evidence stays: %s", describe_failure(error))
             return
         for id in ids:
             _prune_all_that_work(database, [id], pruning)

@@ -38,7 +38,7 @@ log = logging.getLogger("sweepwatch")
 MAX_CLAIMS = 200
 ROUND_SECONDS = 0.5  # after which no further family is begun
 MIN_ROUND_CPU_SECONDS = 0.1  # or else, on a busy host, a round would throw away most of what it loaded
-# The log names no installation, since it may be under a hold.
+# The log names no machine, since it may be under a hold.
 _WHICH = "sweepwatch status --reason internal_error lists it"
 
 
@@ -156,7 +156,7 @@ def _judge_senders(
         raise
     except Exception as error:
         if len(claims) == 1:
-            log.error("an installation could not be judged (%s): %s", _WHICH, describe_failure(error))
+            log.error("a machine could not be judged (%s): %s", _WHICH, describe_failure(error))
             return [unjudged(connection, claims[0], senders[claims[0].id][0], policies, now)]
         results = []
         for claim in claims:
@@ -176,5 +176,5 @@ def _play(loaded: Loaded, replay: Replay, now: float) -> Result:
             checkpoint = encode(later)
     replay = replay.at_present(now)
     if replay.errors:
-        log.error("a rule failed on an installation (%s): %s", _WHICH, describe_failure(replay.errors[0]))
+        log.error("a rule failed on a machine (%s): %s", _WHICH, describe_failure(replay.errors[0]))
     return Result(loaded.claim, replay.verdicts(), replay.records, replay.next_at, loaded.start.at, checkpoint)
