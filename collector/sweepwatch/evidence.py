@@ -218,7 +218,7 @@ class Activity(NamedTuple):
         """Whether `other` adds nothing. Most often it is more of a session that has lasted."""
         ours, theirs = self.session, other.session
         if ours and theirs and ours.digest == theirs.digest and not (ours.brief or other.several_sessions):
-            return self.at <= other.at and other.last_hour <= self.last_hour
+            return self.at <= other.at and other.last_hour <= self.last_hour and self.gateway >= other.gateway
         return self.merged(other) == self
 
 

@@ -4,13 +4,17 @@ import random
 
 import pytest
 
+from sweepwatch.config import Storage
+from sweepwatch.evidence import Sweep
 from sweepwatch.identity import id_of
 from sweepwatch.identity.senders import MAX_NAMES
 from sweepwatch.judge import loading as judges_loading
+from sweepwatch.judge.prune import prune
+from sweepwatch.store.judging.queue import make_all_due
 from sweepwatch.store.maintenance.upgrade import open_database
 from sweepwatch.times import iso_day
 from tests.lab.fleet import Fleet
-from tests.lab.loading import senders
+from tests.lab.loading import facts, senders
 from tests.lab.otlp import Laptop
 from tests.lab.story import time
 
@@ -86,6 +90,20 @@ def test_a_hold_on_a_name_that_has_passed_stays_on_the_newest(store):
     )
     verdicts = fleet.send(*sweeps(range(30))).verdicts(30, live=False).values()
     assert [it.holds for it in verdicts] == [("h",)] * (MAX_NAMES + 1)
+
+
+@WITH_AND_WITHOUT_ID
+def test_pruning_removes_the_evidence_of_names_that_have_passed_and_changes_no_verdict(fleet, machine_id):
+    def findings():
+        return {id: (it.status, it.findings) for id, it in fleet.verdicts(60).items()}
+
+    fleet.send(*sweeps(range(20), machine_id), *prompts(range(20, 60), machine_id))
+    before = findings()
+    prune(fleet.database, Storage(keep_days=10), time(60))
+    assert [sweep.at for sweep in facts(fleet.database, Sweep)] == [time(0.4), time(19.4)]
+    with fleet.database.writing() as (connection, state):
+        make_all_due(connection, state, time(60), rebuild=True)
+    assert findings() == before
 
 
 def test_a_new_name_is_judged_from_the_checkpoint(fleet, monkeypatch):
