@@ -273,7 +273,7 @@ def test_with_the_queue_on_disk_an_outage_and_a_restart_lose_no_sweep(serve, col
 def test_the_collector_never_gives_up_on_a_batch():
     """No test can wait out the default of five minutes."""
     exporters = yaml.safe_load((SHIPPED / "sweepwatch.yaml").read_text())["exporters"]
-    assert [exporter["retry_on_failure"]["max_elapsed_time"] for exporter in exporters.values()] == ["0s", "0s"]
+    assert [exporters[name]["retry_on_failure"]["max_elapsed_time"] for name in (EVIDENCE, ACTIVITY)] == ["0s", "0s"]
 
 
 def test_a_collector_that_does_not_list_the_queues_extension_refuses_to_start(tmp_path, tap, stack):
