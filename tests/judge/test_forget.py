@@ -35,7 +35,7 @@ NOW = time.time()
 CONFIG = """
 policy: {period_days: 14}
 inventory: m
-groups: [{name: hold, match: {team: legal}, policy: {period_days: {min: 1825}, preserve: true}}]
+groups: [{name: legal, match: {team: legal}, policy: {period_days: {min: 1825}, preserve: true}}]
 """
 HEADINGS = "host,serial,owner,team,Last Check-in\n"
 RIN, SAM = "quokka-mbp,s1,quokka@example.com,web,2025-01-01\n", "sams-mbp,s2,sam@example.com,web,2025-01-01\n"
@@ -181,7 +181,7 @@ def test_a_machine_under_preserve_stops_it_all(database):
         assert f"`preserve` applies to {id_of('id-sam')} sams-mbp" in output
 
 
-def test_a_hold_that_is_loaded_meanwhile_stops_it(database):
+def test_a_group_that_preserves_and_is_loaded_meanwhile_stops_it(database):
     load(database, 30, RIN)
     store(database, [LEAVER.sweep(ago(1))])
     verdicts(database, NOW)

@@ -7,7 +7,7 @@ from tests.lab.fleet import Fleet
 from tests.lab.otlp import Laptop
 from tests.lab.story import FOURTEEN, SECOND, time
 
-HOLD = FOURTEEN + "\ngroups: [{name: hold, match: {team: legal}, policy: {period_days: {min: 1825}}}]"
+LEGAL = FOURTEEN + "\ngroups: [{name: legal, match: {team: legal}, policy: {period_days: {min: 1825}}}]"
 legal, web, neither = Laptop(team="legal"), Laptop(team="web"), Laptop()
 
 
@@ -20,7 +20,7 @@ def groups(fleet, *days):
 
 
 def test_an_early_deletion_stays_in_its_report_when_the_team_changes_again(database):
-    fleet = Fleet(database, HOLD).send(legal.sweep(time(0), period_days=1825), web.sweep(time(5)))
+    fleet = Fleet(database, LEGAL).send(legal.sweep(time(0), period_days=1825), web.sweep(time(5)))
     fleet.send(legal.sweep(time(10), period_days=1825), legal.sweep(time(15), transcripts_deleted=80))
     before = fleet.report(8, 22)
     assert "early_deletion" in rules(before)
@@ -28,27 +28,27 @@ def test_an_early_deletion_stays_in_its_report_when_the_team_changes_again(datab
 
 
 def test_a_deletion_is_judged_by_the_attributes_that_came_with_it(store):
-    fleet = Fleet(store, HOLD).send(
+    fleet = Fleet(store, LEGAL).send(
         *(it.prompt(time(n / 10)) for it, n in ((legal, 0), (web, 1), (web, 3), (legal, 4)))
     )
     assert "early_deletion" in fleet.send(legal.sweep(time(0.2), transcripts_deleted=1)).on(1)[0]
 
 
 def test_web_legal_web_within_an_hour_leaves_it_in_web(serve):
-    server, now = serve(HOLD), clock.time()
-    for laptop, group in ((web, "default"), (legal, "hold"), (web, "default"), (legal, "hold"), (web, "default")):
+    server, now = serve(LEGAL), clock.time()
+    for laptop, group in ((web, "default"), (legal, "legal"), (web, "default"), (legal, "legal"), (web, "default")):
         server.send(laptop.prompt((now := now + 1) - MINUTE))
         assert [it["group"] for it in server.settle().installations()] == [group]
 
 
 def test_an_attribute_lapses_a_week_after_the_first_use_without_it(store):
-    fleet = Fleet(store, HOLD).send(legal.prompt(time(0)), neither.scan(time(1)), neither.prompt(time(20)))
-    assert groups(fleet, 19, 27 - SECOND, 27) == ["hold", "hold", "default"]
-    assert groups(fleet.send(legal.prompt(time(28))), 50) == ["hold"]
+    fleet = Fleet(store, LEGAL).send(legal.prompt(time(0)), neither.scan(time(1)), neither.prompt(time(20)))
+    assert groups(fleet, 19, 27 - SECOND, 27) == ["legal", "legal", "default"]
+    assert groups(fleet.send(legal.prompt(time(28))), 50) == ["legal"]
 
 
 def test_an_early_deletion_tells_its_total_and_its_first_day(store):
-    fleet = Fleet(store, HOLD)
+    fleet = Fleet(store, LEGAL)
     for day, deleted in enumerate([840] + [2] * 9):
         (verdict,) = fleet.send(legal.sweep(time(day), transcripts_deleted=deleted)).verdicts(day).values()
     message = verdict.findings[0].message
@@ -56,15 +56,15 @@ def test_an_early_deletion_tells_its_total_and_its_first_day(store):
     assert message.index("mend the period") < message.index("backup made before 2026-01-05")
 
 
-def test_a_hold_that_the_next_sweep_meets_at_once_is_left_out_of_reports(store):
-    fleet = Fleet(store, HOLD).send(web.sweep(time(0)), legal.prompt(time(2 - 60 * SECOND)))
+def test_a_longer_period_that_the_next_sweep_meets_at_once_is_left_out_of_reports(store):
+    fleet = Fleet(store, LEGAL).send(web.sweep(time(0)), legal.prompt(time(2 - 60 * SECOND)))
     assert fleet.on(2) == ["None: failing period_mismatch"]
     (row,) = fleet.send(legal.sweep(time(2 + 60 * SECOND), period_days=1825)).report(0, 2).values()
     assert (row["outcome"], row["findings"], {day[0] for day in row["days"]}) == ("verified", [], {"passing"})
 
 
 def test_an_idle_machine_keeps_the_finding_that_was_open_when_it_went_quiet(store):
-    fleet = Fleet(store, HOLD).send(legal.sweep(time(0), transcripts_deleted=1))
+    fleet = Fleet(store, LEGAL).send(legal.sweep(time(0), transcripts_deleted=1))
     (during,), (after,) = (fleet.verdicts(day).values() for day in (1, 30))
     assert during.quiet_finding is None
     assert after.quiet_finding[:3] == ("early_deletion", None, "critical")

@@ -10,7 +10,6 @@ from sweepwatch.config import Storage
 from sweepwatch.judge.commands import rejudge
 from sweepwatch.judge.compare import misjudged
 from sweepwatch.judge.prune import prune
-from sweepwatch.policy import Policy
 from sweepwatch.receiver.writer import Writer
 from sweepwatch.store.sealing.verify import differences
 from sweepwatch.times import DAY, iso_day
@@ -70,6 +69,8 @@ HOLDS = (
     "",
     "holds: [{name: case-9, match: {host.name: lab-07}, min_period_days: 90}]",
     "holds: [{name: case-9, match: {owner: '*@example.com'}, except: {team: web}, min_period_days: 30}]",
+    "holds: [{name: case-9, match: {team: legal}, except: {host.name: lab-08}, min_period_days: 90}]",
+    "holds: [{name: case-9, match: {team: legal}, min_period_days: 90, released: settled}]",
 )
 POLICIES = (*CHANGES, CONFIG.replace("{min: 30}", "{min: 30}, preserve: true"))
 CHECKED_IN = "host,owner,Last Check-in\nlab-07,a@example.com,{day}\nlab-08,,{day}"
@@ -130,17 +131,7 @@ def test_later_evidence_and_inventories_change_no_past_report(fresh, sent, last,
     before = fleet.report(0, last)
     fleet.load(last + 1, CHANGES[1], inventory)
     fleet.send(*(request for at, request in sent if at >= time(last + 1)))
-    after = fleet.report(0, last, now=DAYS + 10)
-    for id, machine in before.items():
-        if any(may_be_excused(finding, time(last + 1)) for finding in machine["findings"]):
-            after[id] = after[id] | {name: machine[name] for name in ("outcome", "days", "findings")}
-    assert after == before
-
-
-def may_be_excused(finding, end):
-    """A hold that follows within the days of grace excuses a period that is too long, in a past report too."""
-    _, reason, _, opened, closed, _ = finding
-    return reason == "too_long" and closed is None and opened >= end - Policy().grace_days * DAY
+    assert fleet.report(0, last, now=DAYS + 10) == before
 
 
 @few

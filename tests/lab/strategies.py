@@ -19,6 +19,7 @@ MACHINES = (
     {"host": "lab-07", "host.id": "a1", "os.type": "linux"},
     {"host": "lab-08", "host.id": "a1", "os.type": "linux"},
     {"host": "lab-09", "host.id": "b2", "os.type": "darwin", "host.serial": "s9"},
+    {"user_id": "u2", "host": "lab-07", "host.id": "a1", "os.type": "linux"},  # a second directory
 )
 
 _at = st.integers(0, DAYS * 4).map(lambda quarter: time(quarter / 4))  # coarse, so that ties happen
