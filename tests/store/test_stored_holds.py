@@ -3,7 +3,7 @@
 import pytest
 from sqlalchemy import select
 
-from sweepwatch.judge.work import judge_some
+from sweepwatch.judge.work import Judge
 from sweepwatch.store import tables
 from sweepwatch.store.configuration.policies import read_policies
 from sweepwatch.store.configuration.save import save_config
@@ -161,7 +161,7 @@ def test_a_machine_is_hidden_by_the_reload_and_never_shows_while_the_judge_works
     fleet.verdicts(1)
     fleet.load(2, hold(), inventory)
     seen = [shown(database)]
-    while judge_some(database, time(2)):
+    while Judge(database).judge_some(time(2)).claimed:
         seen.append(shown(database))
     assert (len(seen) > 1, seen) == (True, [["tams"]] * len(seen))
 

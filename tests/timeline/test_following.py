@@ -101,6 +101,12 @@ def test_followers_stay_and_leave_with_the_machine_that_they_follow(database, se
     assert fleet.stored(3) == step_by_step
 
 
+def test_a_machine_that_a_new_match_drops_stays_held_if_it_follows_one_that_fits(store):
+    fleet = Fleet(store, hold()).send(MAC.sweep(time(0)), CONTAINER.sweep(time(0.5)))
+    fleet.load(1, hold("{host.name: 3f9a61c0}"))
+    assert len(held(fleet, 1)) == 2
+
+
 def test_late_evidence_that_the_laptop_was_held_makes_a_second_directorys_deletion_count(store):
     fleet = Fleet(store, hold()).send(SECOND_DIRECTORY.sweep(time(1), transcripts_deleted=4))
     assert fleet.send(SECOND_DIRECTORY.sweep(time(3), period_days=14)).on(4) == ["mac-7: passing"]

@@ -62,6 +62,8 @@ def next_holds(
         covered = next(filter(hold.covers, every_labels), None) if hold else None
         if name in holds.names:
             phase = _while_held(holds.current[name], hold, decided.get(name), machine, covered, others, now)
+            if hold and phase and phase.phase == Phase.RELEASED:  # it may still follow another machine that is held
+                phase = _joining(hold, decided.get(name), machine, covered, others, now) or phase
         else:
             phase = _joining(in_force[name], decided.get(name), machine, covered, others, now)
         if phase:
