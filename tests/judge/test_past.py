@@ -53,7 +53,7 @@ def test_an_early_deletion_tells_its_total_and_its_first_day(store):
         (verdict,) = fleet.send(legal.sweep(time(day), transcripts_deleted=deleted)).verdicts(day).values()
     message = verdict.findings[0].message
     assert message.startswith("From 2026-01-05 to 2026-01-14, 10 sweeps deleted 858 transcripts")
-    assert message.index("mend the period") < message.index("backup made before 2026-01-05")
+    assert message.index("fix the period") < message.index("backup made before 2026-01-05")
 
 
 def test_a_longer_period_that_the_next_sweep_meets_at_once_is_left_out_of_reports(store):
