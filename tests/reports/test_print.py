@@ -104,6 +104,20 @@ def test_the_summary_prints_on_one_sheet(page, fleet, machines):
             assert words in sheet
 
 
+def test_with_every_warning_at_once_the_summary_still_prints_on_one_sheet(page, fleet):
+    dozen_groups(fleet, 60)
+    fleet.sweeps(Laptop("leaver", "leaver"), [-9, 3])
+    fleet.sweeps(Laptop("old", "old"), [*range(-20, 0), 40])
+    assert sweepwatch("forget", "--db", fleet.db, "--match", "host.name=leaver", "--yes").returncode == 0
+    assert fleet.prunes(keep_days=40)
+    (fleet.folder / "c.yaml").write_text("waivers: [{match: {team: t3}, owner: it, reason: x, expires: 2099-01-01}]")
+    result = fleet.run(-10, 4, "--summary", "--config", fleet.folder / "c.yaml", output="summary.html")
+    (sheet,) = sheets(page, fleet.folder / "summary.html", "Letter")
+    assert "other groups" in sheet, result.stderr
+    for words in ("what-if", "leaves out", "backdated", "erased", "pruned", "not running"):
+        assert words in sheet
+
+
 def test_a_thousand_machines_print_on_few_sheets(page, fleet):
     fleet.loads(0, FOURTEEN)
     fleet.sends(*(Laptop(f"u{n}", f"mac-{n}").sweep(time(1), error_count=int(n % 10 == 0)) for n in range(1_200)))

@@ -74,7 +74,7 @@ def test_a_marker_shows_a_sweep_whose_event_never_came(held, after, answer):
     made = proof(held, 0, 5)
     assert (made["answer"], made["unreported_sweeps"]) == (answer, [{"at": iso(time(2.55)), "period_days": 14}])
     assert "Scans show 1 sweep under a period of 14 days. No event tells" in held.text(0, 5, *PROOF)
-    assert ("1 sweep ran unreported" in held.opening(0, 5, *PROOF)) == (answer != "lost")
+    assert "1 sweep ran unreported" in held.opening(0, 5, *PROOF)
 
 
 def test_a_loss_that_a_sweep_or_a_scan_told_of_is_not_counted_again(held):

@@ -38,9 +38,7 @@ def in_doubt(state: State, reason: Reason) -> State:
 class Record:
     """The properties are cached, so `days` must be final before one is read."""
 
-    days: list[
-        State | None
-    ]  # as each ended. None where it was not yet seen, or was outside the report's extent
+    days: list[State | None]  # as each ended. None where it was not yet seen, or was outside the report's extent
     intervals: Sequence[Interval[State]]  # its time in the report
     episodes: Sequence[Episode]
     unknown_days: int  # before anything was known of it

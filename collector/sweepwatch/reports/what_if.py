@@ -14,7 +14,7 @@ from sqlalchemy import delete, exists, select, update
 
 from sweepwatch.config import Config
 from sweepwatch.errors import Problem
-from sweepwatch.judge.commands import judged, rejudge
+from sweepwatch.judge.commands import catch_up, judged, rejudge, scratch_copy
 from sweepwatch.policy import Version, unreleased
 from sweepwatch.reports.holds.hidden import Hidden
 from sweepwatch.reports.span import Span
@@ -54,7 +54,9 @@ def trying(database: Database, config: Config | None, span: Span | None, *, sees
         with store.reading() as connection:
             trial.hidden.add_from(connection, span or Span(time.time(), time.time()))
             seal = present_seal(connection)
-        with judged(store, config, apply) as scratch:
+        with scratch_copy(store) as scratch:
+            apply(scratch, config, time.time())
+            catch_up(scratch)
             _hide(scratch, trial.hidden)
             yield trial._replace(store=scratch, seal=seal)
 

@@ -31,8 +31,8 @@ def answer(totals: HoldTotals) -> str:
         return "No machine was under the hold in this range, so nothing is proved."
     if totals.answer == LOST:
         text = f"Text was lost on {totals.installations_with_loss:,} of {machines}: {'; '.join(_losses(totals))}."
-    elif holes := _holes(totals):
-        text = f"No loss was seen on {machines}, but {_listed(holes)}."
+    elif unseen := holes(totals):
+        text = f"No loss was seen on {machines}, but {unseen}."
     else:
         text = f"No loss was seen on {machines}."
     if totals.not_applied:
@@ -54,21 +54,22 @@ def _losses(totals: HoldTotals) -> list[str]:
     return losses
 
 
-def _holes(totals: HoldTotals) -> list[str]:
-    holes = []
+def holes(totals: HoldTotals) -> str | None:
+    """Say where a loss could have gone unseen."""
+    parts = []
     if totals.never_reported:
-        holes.append(f"{totals.never_reported:,} sent no sweep or scan")
+        parts.append(f"{totals.never_reported:,} sent no sweep or scan")
     if totals.unreported_sweeps:
-        holes.append(f"{counted(totals.unreported_sweeps, 'sweep')} ran unreported")
+        parts.append(f"{counted(totals.unreported_sweeps, 'sweep')} ran unreported")
     if totals.uncounted_sweeps:
-        holes.append(f"{counted(totals.uncounted_sweeps, 'sweep')} gave no counts")
+        parts.append(f"{counted(totals.uncounted_sweeps, 'sweep')} gave no counts")
     if totals.damaged_facts:
-        holes.append(f"{counted(totals.damaged_facts, 'stored record')} can't be read")
+        parts.append(f"{counted(totals.damaged_facts, 'stored record')} can't be read")
     if totals.gaps:
-        holes.append(f"the sweeps have {counted(totals.gaps, 'gap')}")
+        parts.append(f"the sweeps have {counted(totals.gaps, 'gap')}")
     if totals.unwatched_installations:
-        holes.append(f"scans did not always watch {counted(totals.unwatched_installations, 'machine')}")
-    return holes
+        parts.append(f"scans did not always watch {counted(totals.unwatched_installations, 'machine')}")
+    return _listed(parts) if parts else None
 
 
 def _listed(parts: Sequence[str]) -> str:
