@@ -230,7 +230,8 @@ def test_nginx_starts_on_the_buffers_that_ingress_nginx_makes_of_the_annotations
         size, busy = given.get("proxy-buffer-size", "4k"), given.get("proxy-busy-buffers-size", "8k")
         port = free_port()
         buffers = f"proxy_buffer_size {size}; proxy_buffers 4 {size}; proxy_busy_buffers_size {busy};"
-        main = f"events {{}} http {{ include upstreams.conf; access_log off; server {{\nlisten {port}; {buffers} return 204; }} }}"
+        server = f"server {{\nlisten {port}; {buffers} return 204; }}"
+        main = f"events {{}} http {{ include upstreams.conf; access_log off; {server} }}"
         with nginx(tmp_path, {"nginx.conf": main, "upstreams.conf": ""}, port):
             assert fetch(f"http://127.0.0.1:{port}/").status == 204
 
