@@ -107,9 +107,9 @@ def test_the_summary_prints_on_one_sheet(page, fleet, machines):
 def test_with_every_warning_at_once_the_summary_still_prints_on_one_sheet(page, fleet):
     dozen_groups(fleet, 60)
     fleet.sweeps(Laptop("leaver", "leaver"), [-9, 3])
-    fleet.sweeps(Laptop("old", "old"), [*range(-20, 0), 40])
+    fleet.sweeps(Laptop("old", "old"), range(-20, 4))
     assert sweepwatch("forget", "--db", fleet.db, "--match", "host.name=leaver", "--yes").returncode == 0
-    assert fleet.prunes(keep_days=40)
+    assert fleet.prunes(keep_days=8)
     (fleet.folder / "c.yaml").write_text("waivers: [{match: {team: t3}, owner: it, reason: x, expires: 2099-01-01}]")
     result = fleet.run(-10, 4, "--summary", "--config", fleet.folder / "c.yaml", output="summary.html")
     (sheet,) = sheets(page, fleet.folder / "summary.html", "Letter")
