@@ -8,13 +8,11 @@ from pathlib import Path
 
 from sqlalchemy import delete, exists, select, update
 
-from sweepwatch.config import Config
 from sweepwatch.judge.extra_judges import ExtraJudges
 from sweepwatch.judge.release import adopt_rules
 from sweepwatch.judge.work import Judge
 from sweepwatch.progress import progress_bar
 from sweepwatch.store import Database, StoreError, tables
-from sweepwatch.store.configuration.save import save_config
 from sweepwatch.store.database import revisions
 from sweepwatch.store.judging.queue import add_families, backlog, make_all_due, up_to_date_at
 from sweepwatch.store.judging.results import HISTORY, PRESENT
@@ -85,19 +83,12 @@ def rejudge(database: Database, now: float) -> None:
 
 
 @contextmanager
-def judged(
-    database: Database, config: Config | None = None, apply: Callable[[Database, Config, float], object] = save_config
-) -> Iterator[Database]:
-    """Give the store with its verdicts up to date.
-
-    It is a scratch copy if the store can't be written, or if there is a `config` to try, which `apply` puts in force.
-    """
-    if config is None and _caught_up(database):
+def judged(database: Database) -> Iterator[Database]:
+    """Give the store with its verdicts up to date. It is a scratch copy if the store can't be written."""
+    if _caught_up(database):
         yield database
         return
     with scratch_copy(database) as scratch:
-        if config:
-            apply(scratch, config, time.time())
         catch_up(scratch)
         yield scratch
 
