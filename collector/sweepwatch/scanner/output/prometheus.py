@@ -8,7 +8,7 @@ from sweepwatch.formats import gauges
 from sweepwatch.scanner.output.result import ScanResult
 from sweepwatch.times import DAY
 from sweepwatch.verdicts import Verdict
-from sweepwatch.verdicts.counts import FindingCount, Cohort, Named, TextTotal
+from sweepwatch.verdicts.counts import Cohort, FindingCount, Named, TextTotal
 
 
 def render(results: Sequence[ScanResult], config: Config) -> Iterator[str]:
