@@ -127,6 +127,7 @@ def test_order_repetition_and_replica_change_no_verdict(fresh, sent, seed):
 @given(requests(), st.integers(0, DAYS - 1), st.sampled_from(INVENTORIES))
 def test_later_evidence_and_inventories_change_no_past_report(fresh, sent, last, inventory):
     fleet = Fleet(fresh(), CONFIG, INVENTORIES[1])
+    sent.sort(key=itemgetter(0))  # since ids go by the order of arrival
     fleet.send(*(request for at, request in sent if at < time(last + 1)))
     before = fleet.report(0, last)
     fleet.load(last + 1, CHANGES[1], inventory)
