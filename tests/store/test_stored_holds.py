@@ -87,7 +87,7 @@ def test_a_hold_that_was_never_in_force_is_not_placed_by_its_release(store):
 def test_a_replica_that_starts_with_an_older_file_weakens_nothing_but_a_reload_does(fleet, older):
     fleet.load(1, older)
     newer, _ = save_config(fleet.database, config(hold(BOTH)), time(2))
-    assert "stays in force" in " ".join(fleet.load(3, older))
+    assert "older terms" in " ".join(fleet.load(3, older))
     assert (len(decisions(fleet.database)), held(fleet, 3)) == (2, ["rins", "tams"])
     save_config(fleet.database, config(older), time(4), loaded=newer)
     assert decisions(fleet.database)[-1] == (time(4), "changed")

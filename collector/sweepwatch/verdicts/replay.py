@@ -141,8 +141,7 @@ class Replay:
         for snapshot in due:  # only now, since a group may match a relative
             snapshot.join_group()
         holds = self._next_holds(now) if is_regrouped or any(described_anew) else {}
-        for snapshot in holds.keys() - new_facts.keys():
-            new_facts[snapshot] = snapshot.advance(now)
+        new_facts |= {snapshot: snapshot.advance(now) for snapshot in holds if snapshot not in new_facts}
 
         for snapshot, facts in new_facts.items():
             snapshot.set_holds(holds.get(snapshot, snapshot.holds))

@@ -28,6 +28,7 @@ from sweepwatch.verdicts import LOST_CONTACT
 
 UNFINISHED = "unfinished"  # the inventory's digest until its details are stored, so that the next load stores them
 POLICY_STAYS = "the configuration has no policy, so the last stored one stays in force"
+OLDER_HOLDS = "this file has older terms for a hold than the store, and the stored hold stays as it is"
 WITNESSES = 3  # how many machines are asked for the time
 
 
@@ -137,7 +138,10 @@ def finish_config(database: Database, committed: Committed, now: float) -> list[
             connection.execute(update(tables.state), {"inventory_digest": committed.parts.inventory})
     with database.transaction() as connection:
         behind = committed.parts.superseded(read_policies(connection), revisions(connection))
-    return [f"another replica has stored a different {part}, which stays in force" for part in behind]
+    return [
+        OLDER_HOLDS if part == "holds" else f"another replica has stored a different {part}, which stays in force"
+        for part in behind
+    ]
 
 
 def _fleet_time(connection: Connection) -> float:
