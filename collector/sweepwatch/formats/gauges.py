@@ -10,7 +10,7 @@ from itertools import product
 from sweepwatch.rules import RULES, Severity
 from sweepwatch.times import DAY
 from sweepwatch.verdicts import LOST_CONTACT, LOST_CONTACT_RULE, Managed, Status
-from sweepwatch.verdicts.counts import FindingCount, Cohort, Named, TextTotal
+from sweepwatch.verdicts.counts import Cohort, FindingCount, Named, TextTotal
 from sweepwatch.verdicts.values import IDLE_REASONS, UNVERIFIED_REASONS
 
 MAX_PERIODS = 20

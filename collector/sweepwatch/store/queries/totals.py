@@ -12,7 +12,7 @@ from sweepwatch.store.queries.listing import BATCH_SIZE, Order, sort_columns
 from sweepwatch.store.queries.scope import Scope
 from sweepwatch.times import DAY
 from sweepwatch.verdicts import Status
-from sweepwatch.verdicts.counts import FindingCount, Cohort, Named, TextTotal
+from sweepwatch.verdicts.counts import Cohort, FindingCount, Named, TextTotal
 
 SWEEP_FIGURES = ("files_past_cutoff", "sweep_errors")
 
