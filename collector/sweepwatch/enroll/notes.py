@@ -71,4 +71,4 @@ def _about_protection(enrollment: Enrollment) -> Iterator[str]:
     elif not enrollment.protect:
         yield "A mistake in a developer's own settings can stop all events. Consider --protect, or --logs-only."
     elif not enrollment.protocol:
-        yield "With --keep-endpoint, --protect pins only the protocol of your metrics and traces. Name it in --protocol."
+        yield "With --keep-endpoint, --protect pins only the protocol of metrics and traces. Name it in --protocol."
