@@ -1,7 +1,7 @@
 """Plays a family's evidence through the rules, stopping at each moment when a verdict can change.
 
-Those moments are the times of facts, the deadlines that each assessment returns, and the changes of identity and configuration.
-For one laptop, with `idle_after_days: 7`:
+Those moments are the times of facts, the deadlines that each assessment returns, and the changes of identity and
+configuration. For one laptop, with `idle_after_days: 7`:
 
     Stop          Why                           Recorded
     Mon 9:00      a complete sweep              passing

@@ -15,7 +15,6 @@ from collections.abc import Sequence
 
 from sqlalchemy import (
     Column,
-    ColumnElement,
     CompoundSelect,
     Connection,
     FromClause,
