@@ -86,7 +86,7 @@ def test_the_demo_serves_a_fleet_beside_a_taken_port_and_leaves_nothing_behind(s
                     assert line, said
                     said += line
                 url, scratch = re.search(r"http://[\d.:]+", said)[0], Path(re.search(r"removes (.*)\.", said)[1])
-                eventually(lambda: sum(fetch(f"{url}/api/v1/summary").json()["statuses"].values()) == 30)
+                eventually(lambda: fetch(f"{url}/api/v1/installations").json()["total"] == 30)
                 assert (scratch / "demo.db").exists()
             finally:
                 demo.send_signal(stop)
