@@ -32,6 +32,7 @@ from tests.lab.server import Server
 MIN_OF_COLLECTOR = 1.2
 AIM_OF_DEVELOPERS_BEHIND = 100_000  # it depends on the machine, so a miss is shown and does not fail the run
 WARM_UP_LAPTOPS = 2
+SENDING = "otlp_http/sweepwatch", "otlp_http/sweepwatch-activity"  # the third exporter writes the copy on disk
 
 BARE = {
     "processors": {"batch": {}},
@@ -73,7 +74,7 @@ def main(laptops: int) -> None:
             """Send these laptops' sessions, and wait until both servers have judged all so far."""
             send_in_turns(session, numbers, [Receiver.of(program) for program in (direct, bare, shipped)])
             sent = numbers.stop * session.records
-            eventually(lambda: shipped.metric("exporter_sent_log_records") == sent)
+            eventually(lambda: sum(shipped.metric("exporter_sent_log_records", exporter=it) for it in SENDING) == sent)
             direct.settle()
             behind.settle()
 
