@@ -28,7 +28,7 @@ from tests.lab.server import sweepwatch
 from tests.scanner.builders import Disk
 
 MANUAL = sorted(ROOT.glob("docs/**/*.md"))
-PAGES = [ROOT / "README.md", *MANUAL, *sorted(ROOT.glob("alerts/runbooks/*.md"))]
+PAGES = [README, ROOT / "CHANGELOG.md", *MANUAL, *sorted(ROOT.glob("alerts/runbooks/*.md"))]
 REFERENCE = {
     "serve": ("operations", "`sweepwatch serve`"),
     "status": ("metrics", "`sweepwatch status`"),
@@ -78,7 +78,9 @@ def test_each_command_is_shown():
 def test_what_a_page_names_exists(page):
     text = page.read_text()
     code = "\n".join(re.findall(r"```.*?```|`.*?`", text.replace("\\\n", ""), re.DOTALL))
-    for command, rest in re.findall(r"(?:`|^ *|\$ |sudo |bin/)sweepwatch ([a-z][a-z-]*)([^`\n#]*)", code, re.MULTILINE):
+    for command, rest in re.findall(
+        r"(?:`|^ *|\$ |sudo |bin/)sweepwatch (?!is )([a-z][a-z-]*)([^`\n#]*)", code, re.MULTILINE
+    ):
         assert set(re.findall(r"--[a-z-]+", rest)) <= flags(command)
     assert set(re.findall(r"--rule ([a-z_]+)", text)) <= RULES.keys()
     assert set(re.findall(r"`(?:limits|storage)\.(\w+)", text)) <= {*Limits._fields, *asdict(Storage())}

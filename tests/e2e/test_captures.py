@@ -16,7 +16,10 @@ EXPECTED = {
     "healthy-http-json": ("passing", "unverified managed_unproven"),
     "healthy-http-protobuf": ("passing", "unverified managed_unproven"),
     "healthy-with-host": ("passing", "passing"),
-    "managed-file-broken": ("unverified no_sweep_yet", "failing not_managed/policy_invalid"),
+    "managed-file-broken": (
+        "failing sweep_skipped/policy_invalid",
+        "failing sweep_skipped/policy_invalid not_managed/policy_invalid",
+    ),
     "managed-value-invalid": ("failing default_period", "failing not_managed/no_period default_period"),
     "no-event-2.1.226": ("unverified client_too_old", "unverified client_too_old"),
     "no-event-bare": ("unverified no_sweep_yet", "unverified no_sweep_yet"),

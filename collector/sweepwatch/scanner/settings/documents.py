@@ -106,7 +106,10 @@ def filled(document: Document, values: Mapping[str, Any]) -> Document:
 def _mistake(text: str, error: json.JSONDecodeError) -> tuple[str, int]:
     """Return what is wrong with a JSON text, and on which line."""
     before, after = text[: error.pos].rstrip(), text[error.pos :]
-    if before.endswith(",") and after.startswith(("}", "]")):  # before Python 3.13, the parser stops at the bracket
-        return "is not strict JSON: a trailing comma", before.count("\n") + 1
+    stopped_at_the_bracket = before.endswith(",") and after.startswith(("}", "]"))  # as before Python 3.13
+    if stopped_at_the_bracket or "trailing comma" in error.msg:
+        return "is not strict JSON: a trailing comma", before.count(
+            "\n"
+        ) + 1 if stopped_at_the_bracket else error.lineno
     what = "a comment" if after.startswith(("//", "/*", "#")) else error.msg.removesuffix(" at")
     return f"is not strict JSON: {what[0].lower()}{what[1:]}", error.lineno

@@ -103,6 +103,7 @@ def _scrub_sqlite(file: Path) -> None:
         connection.execute("PRAGMA wal_autocheckpoint = 0")
         connection.execute("PRAGMA journal_size_limit = 0")
         try:
+            connection.execute("DROP TABLE IF EXISTS sqlite_stat4")  # where ANALYZE keeps samples of indexed values
             connection.execute("VACUUM")
         finally:
             connection.execute("PRAGMA temp_store_directory = ''")
