@@ -7,7 +7,6 @@ from dataclasses import asdict
 import click
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
-from sweepwatch.rules.advice import SWEEP_NOW
 
 from sweepwatch.assets import runbooks
 from sweepwatch.cli import COMMANDS, main
@@ -16,6 +15,7 @@ from sweepwatch.policy import Policy
 from sweepwatch.receiver import refusal
 from sweepwatch.reports.record import OUTCOMES
 from sweepwatch.rules import RULES
+from sweepwatch.rules.advice import SWEEP_NOW
 from sweepwatch.server.routes import ROUTES
 from sweepwatch.verdicts import Reason, Status
 from sweepwatch.web.api import PARAMETERS

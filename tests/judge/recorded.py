@@ -50,7 +50,7 @@ def life(user):
         found |= {name: min(at, some_time()) for name in ("due_at", "marker_at", "used_at", "previous_at")}
         text = {"files": 3, "bytes": 900, "oldest_at": at - pick(1, 100) * 86_400}
         found |= {f"exposure.transcripts.{name}": figure for name, figure in text.items()}
-        found |= {"exposure.history.files": 1, "exposure.history.bytes": pick(400, 900)}
+        found |= {f"exposure.history.{name}": figure for name, figure in (text | {"bytes": int(at) % 997}).items()}
         sweep = laptop.sweep(at, **outcome, **counts)
         scan = laptop.scan(at, managed=pick("managed", "no_source"), **outcome, **found)
         start = laptop.start(at, pick(None, "{}", '{"cleanupPeriodDays":14}'))
