@@ -1,4 +1,4 @@
-"""The failure that a person can mend, and how any other failure is described."""
+"""The failure that a person can fix, and how any other failure is described."""
 
 import traceback
 

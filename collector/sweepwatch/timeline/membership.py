@@ -16,7 +16,7 @@ from sweepwatch.policy import Group, Labels, Policy, PolicyHistory, Waiver, matc
 from sweepwatch.timeline.attributes import SentAttributes
 from sweepwatch.timeline.description import Description, latest_first
 from sweepwatch.timeline.holds import MachineHolds
-from sweepwatch.timeline.placing import Candidate
+from sweepwatch.timeline.placing import HoldCandidate
 from sweepwatch.times import DAY
 
 NAME_IN_USE = 7 * DAY
@@ -107,9 +107,9 @@ class Membership:
         if not self.past_groups or self.past_groups[-1][1] != self.group.name:
             self.past_groups = (*self.past_groups, (now, self.group.name))
 
-    def as_candidate(self, held_as_row: Mapping[str, Labels]) -> Candidate:
+    def as_candidate(self, held_as_row: Mapping[str, Labels]) -> HoldCandidate:
         grace_days = self.group.policy.grace_days
-        return Candidate(self.description, self.holds, grace_days, self._labels_of_sharers, held_as_row)
+        return HoldCandidate(self.description, self.holds, grace_days, self._labels_of_sharers, held_as_row)
 
     def policy_at(self, when: float) -> Policy:
         """Return the policy that it was under at that time: its group's, as any hold changed it."""

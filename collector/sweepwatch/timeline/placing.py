@@ -22,7 +22,7 @@ from sweepwatch.times import DAY
 SAME_MACHINE = "It is, or may be, the same machine as one that was held under another name."
 
 
-class Candidate(NamedTuple):
+class HoldCandidate(NamedTuple):
     """An installation or a row of the inventory, with all that decides its holds."""
 
     description: Description
@@ -33,7 +33,7 @@ class Candidate(NamedTuple):
 
 
 def family_holds(
-    family: Sequence[Candidate], neighbours: Sequence[HeldNeighbour], policies: PolicyHistory, now: float
+    family: Sequence[HoldCandidate], neighbours: Sequence[HeldNeighbour], policies: PolicyHistory, now: float
 ) -> list[MachineHolds]:
     """Return each one's holds. `neighbours` are the held installations of other families that may be tied to them."""
     outside = [neighbour for neighbour in neighbours if neighbour.since <= now < neighbour.until]
@@ -51,7 +51,7 @@ def family_holds(
 
 
 def next_holds(
-    machine: Candidate, neighbours: Sequence[HeldNeighbour], policies: PolicyHistory, now: float
+    machine: HoldCandidate, neighbours: Sequence[HeldNeighbour], policies: PolicyHistory, now: float
 ) -> MachineHolds:
     in_force, decided = {hold.name: hold for hold in policies.holds.at(now)}, policies.hold_changes_at(now)
     holds = machine.holds
@@ -74,7 +74,7 @@ def next_holds(
 def _joining(
     hold: Hold,
     decision: HoldChange | None,
-    machine: Candidate,
+    machine: HoldCandidate,
     covered: Labels | None,
     held: Sequence[Description],
     now: float,
@@ -104,7 +104,7 @@ def _while_held(
     phase: HoldPhase,
     hold: Hold | None,
     decision: HoldChange | None,
-    machine: Candidate,
+    machine: HoldCandidate,
     covered: Labels | None,
     held: Sequence[Description],
     now: float,
@@ -131,11 +131,11 @@ def _while_held(
     return goes_on._replace(min_period_days=hold.min_period_days, joined_by=fitting or {})
 
 
-def _is_excepted(hold: Hold, machine: Candidate) -> bool:
+def _is_excepted(hold: Hold, machine: HoldCandidate) -> bool:
     return bool(hold.exceptions) and all(map(hold.excepts, machine.sharers or [machine.description.last_labels()]))
 
 
-def _exception_is_new(hold: Hold, before: Hold, machine: Candidate) -> bool:
+def _exception_is_new(hold: Hold, before: Hold, machine: HoldCandidate) -> bool:
     """Return whether the part of `except` that fits the machine has just been written, and was not there before."""
     if hold.exceptions.keys() != before.exceptions.keys():
         return True

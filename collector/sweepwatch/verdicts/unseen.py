@@ -7,7 +7,7 @@ from sweepwatch.identity.duplicates import with_duplicates
 from sweepwatch.identity.inventory import Inventory, listed_rows
 from sweepwatch.policy import Labels, PolicyHistory
 from sweepwatch.timeline import Description
-from sweepwatch.timeline.placing import Candidate, next_holds
+from sweepwatch.timeline.placing import HoldCandidate, next_holds
 from sweepwatch.verdicts.record import Progress, Recorder
 from sweepwatch.verdicts.values import Reason, State, Status, Verdict
 
@@ -85,7 +85,7 @@ def _never_seen(machine: Description, record: Recorder, policies: PolicyHistory,
     # A store's first rows are listed from the beginning of time, but no hold on them began before it was loaded.
     holds_have_begun = bool(policies.hold_changes) and policies.hold_changes[0].at <= at
     if holds_have_begun and (is_listed or holds.names):
-        holds = next_holds(Candidate(machine, holds, group.policy.grace_days), (), policies, at)
+        holds = next_holds(HoldCandidate(machine, holds, group.policy.grace_days), (), policies, at)
     if holds.released_at is not None:  # it has never shown the long period, so there is nothing to wait for
         holds = holds.ended(at)
     record.holds = holds

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from sweepwatch.policy import Group, Hold, PolicyHistory
-from sweepwatch.store.queries.overview import HoldCount, Tally
+from sweepwatch.store.queries.overview import HoldCount, StatusCount
 from sweepwatch.verdicts import LOST_CONTACT, Status
 
 
 class Breakdown:
     """Counts of some installations."""
 
-    def __init__(self, tallies: Iterable[Tally], groups: Mapping[str, Group]) -> None:
+    def __init__(self, tallies: Iterable[StatusCount], groups: Mapping[str, Group]) -> None:
         self.statuses = Counter[str]()  # without runners, since a burst of CI runs would swamp the laptops
         self.runners = Counter[str]()  # by status
         self.unverified = Counter[str | None]()  # by reason
@@ -25,7 +25,7 @@ class Breakdown:
         self.size = self.periods.total()
         self.on_period = self.size - self.periods[None] - self.refused_periods.total()
 
-    def _add(self, tally: Tally, group: Group | None) -> None:
+    def _add(self, tally: StatusCount, group: Group | None) -> None:
         statuses = self.runners if tally.ephemeral else self.statuses
         statuses[tally.status] += tally.size
         self.periods[tally.period_days] += tally.size
@@ -64,16 +64,16 @@ class Chart:
         ]
 
 
-class HoldRow(NamedTuple):
+class HoldSummary(NamedTuple):
     name: str
     min_period_days: int | None  # None once the hold has been removed
     counts: HoldCount | None  # None if it has no machine
 
 
-def hold_rows(in_force: Sequence[Hold], counts: Mapping[str, HoldCount]) -> list[HoldRow]:
+def hold_rows(in_force: Sequence[Hold], counts: Mapping[str, HoldCount]) -> list[HoldSummary]:
     """List each hold that is in force or still hides a machine. One with a failing machine, or with none, is first."""
     minimums = {hold.name: hold.min_period_days for hold in in_force}
-    rows = [HoldRow(name, minimums.get(name), counts.get(name)) for name in sorted({*minimums, *counts})]
+    rows = [HoldSummary(name, minimums.get(name), counts.get(name)) for name in sorted({*minimums, *counts})]
     return sorted(rows, key=lambda row: row.counts is not None and not row.counts.failing)
 
 

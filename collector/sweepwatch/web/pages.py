@@ -104,7 +104,7 @@ def _given(filters: Filters, **changes: object) -> dict[str, object]:
     return {name: value for name, value in (filters._asdict() | changes).items() if value}
 
 
-def _summary(context: ViewContext, group_name: str, tallies: list[overview.Tally]) -> dict[str, object]:
+def _summary(context: ViewContext, group_name: str, tallies: list[overview.StatusCount]) -> dict[str, object]:
     """Gather what the cards above the list show, for one group or for all if its name is blank."""
     scope, groups, days = context.scope, context.groups, _last_days(CHART_DAYS, context.now)
     shown_groups = [group for group in groups.values() if group_name in ("", group.name)]
@@ -134,7 +134,7 @@ def _summary(context: ViewContext, group_name: str, tallies: list[overview.Tally
     }
 
 
-def _gateway(context: ViewContext, tallies: list[overview.Tally]) -> overview.SharedHost | None:
+def _gateway(context: ViewContext, tallies: list[overview.StatusCount]) -> overview.SharedHost | None:
     """Return a host name that so many people send that it is likely to be a gateway's."""
     shared = overview.most_shared_host(context.scope)
     reporting = sum(tally.size for tally in tallies if not tally.ephemeral and tally.reason != Reason.NEVER_SEEN)

@@ -46,7 +46,7 @@ _SCANS_SINCE = _FACTS_SINCE.where(facts.c.kind == "scan")
 _FACTS_ON_DAYS = _FACTS.where(facts.c.day.in_(bindparam("days", expanding=True)))
 
 
-class Proof(NamedTuple):
+class JoinProof(NamedTuple):
     at: float  # when both sides had been sent
     own: Sender  # with the directory's own id
     client: Sender  # the sender of the sweeps
@@ -76,7 +76,7 @@ def find_joins(connection: Connection, new: Sequence[tuple[Sender, Fact]]) -> se
     return changed_families
 
 
-def _join(connection: Connection, proof: Proof) -> None:
+def _join(connection: Connection, proof: JoinProof) -> None:
     """Record the join, and move the sender. Its machine's earlier names go with it, or they would seem to be lost."""
     at, own, client = proof
     moving = {own.number}
@@ -90,7 +90,7 @@ def _join(connection: Connection, proof: Proof) -> None:
         link.update(senders, senders.c.number.in_(moving), {"family": client.family})
 
 
-def _proofs_of_sign_ins(connection: Connection, new_events: dict[Sender, list[Fact]]) -> Iterator[Proof]:
+def _proofs_of_sign_ins(connection: Connection, new_events: dict[Sender, list[Fact]]) -> Iterator[JoinProof]:
     """Compare the ids on each machine that has news from a person at the gateway, or from an id that never sweeps."""
     asking = [sender for sender in new_events if sender.gateway or _has_days_and_no_sweep(sender)]
     for some in batched(asking):
@@ -111,7 +111,7 @@ def _has_days_and_no_sweep(sender: Sender) -> bool:
     return not sender.sweeps and sender.joins is None and day_of(sender.first_at) < day_of(sender.last_at)
 
 
-def _sign_ins_among(connection: Connection, alike: Sequence[Sender], since: float) -> Iterator[Proof]:
+def _sign_ins_among(connection: Connection, alike: Sequence[Sender], since: float) -> Iterator[JoinProof]:
     for own in alike:
         if own.gateway or own.joins is not None:
             continue
@@ -120,7 +120,7 @@ def _sign_ins_among(connection: Connection, alike: Sequence[Sender], since: floa
         own_facts = _facts_since(connection, own.number, since) if people else []
         for person in people:
             if at := sign_in_proved_at(own_facts, _facts_since(connection, person.number, since), is_only_person):
-                yield Proof(at, own, person)
+                yield JoinProof(at, own, person)
 
 
 def _undo_chance_joins(connection: Connection, new_events: dict[Sender, list[Fact]]) -> set[str]:
@@ -144,7 +144,7 @@ def _facts_since(connection: Connection, sender: int, since: float) -> list[Fact
     return [decode_fact(*row) for row in connection.execute(_FACTS_SINCE, {"sender": sender, "day": day_of(since)})]
 
 
-def _proofs_of_scans(connection: Connection, new_scans: dict[Sender, list[Scan]]) -> Iterator[Proof]:
+def _proofs_of_scans(connection: Connection, new_scans: dict[Sender, list[Scan]]) -> Iterator[JoinProof]:
     """Compare new scans with the stored events of other ids on their machines."""
     for scanner, scans in new_scans.items():
         times = [at for scan in scans for at in (scan.marker_at, scan.at) if at is not None]
@@ -154,10 +154,10 @@ def _proofs_of_scans(connection: Connection, new_scans: dict[Sender, list[Scan]]
             if _are_neighbours(scanner, client):
                 rows = connection.execute(_FACTS_ON_DAYS, {"sender": client.number, "days": days})
                 if at := scans_prove_at(scans[:MAX_FACTS], [decode_fact(*row) for row in rows]):
-                    yield Proof(at, scanner, client)
+                    yield JoinProof(at, scanner, client)
 
 
-def _proofs_of_events(connection: Connection, new_events: dict[Sender, list[Fact]]) -> Iterator[Proof]:
+def _proofs_of_events(connection: Connection, new_events: dict[Sender, list[Fact]]) -> Iterator[JoinProof]:
     """Compare new events with the stored scans of other ids on their machines."""
     for clients in batched(list(new_events)):
         earliest = min(event.at for client in clients for event in new_events[client])
@@ -170,7 +170,7 @@ def _proofs_of_events(connection: Connection, new_events: dict[Sender, list[Fact
             scans = [decode_fact(*row) for row in rows]
             for client in neighbours:
                 if at := scans_prove_at(scans, new_events[client][:MAX_FACTS]):
-                    yield Proof(at, scanner, client)
+                    yield JoinProof(at, scanner, client)
 
 
 def _may_join(scanner: Sender, at: float) -> bool:

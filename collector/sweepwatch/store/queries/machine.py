@@ -13,7 +13,7 @@ READINGS = ("sweep", "scan")
 MAX_OTHER_FACTS = 5_000  # on one page. A script can start Claude Code every minute, and each start leaves a fact
 
 
-class HoldPhase(NamedTuple):
+class ShownPhase(NamedTuple):
     name: str
     phase: str  # "held", or "released" until the usual period is seen
     since: float
@@ -22,12 +22,12 @@ class HoldPhase(NamedTuple):
     min_period_days: int
 
 
-def hold_phases(scope: Scope, machine: Found) -> list[HoldPhase]:
+def hold_phases(scope: Scope, machine: Found) -> list[ShownPhase]:
     """Return each phase of each hold that it was ever under, newest first."""
     hold = scope.holds.c
-    query = select(*(hold[name] for name in HoldPhase._fields)).order_by(hold.since.desc(), hold.name)
+    query = select(*(hold[name] for name in ShownPhase._fields)).order_by(hold.since.desc(), hold.name)
     query = query.where(hold.family == machine.family, hold.installation == machine.verdict.installation.id)
-    return [HoldPhase(*row) for row in scope.connection.execute(query)]
+    return [ShownPhase(*row) for row in scope.connection.execute(query)]
 
 
 def count_readings(scope: Scope, machine: Found) -> int:

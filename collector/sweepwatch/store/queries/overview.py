@@ -14,7 +14,7 @@ from sweepwatch.times import DAY, FOREVER
 from sweepwatch.verdicts import Status
 
 
-class Tally(NamedTuple):
+class StatusCount(NamedTuple):
     """How many live installations are alike in these ways."""
 
     ephemeral: bool
@@ -58,7 +58,7 @@ def anyone_reported(scope: Scope) -> bool:
     return bool(scope.connection.scalar(select(exists().where(scope.installations.c.user_id.is_not(None)))))
 
 
-def tallies(scope: Scope) -> list[Tally]:
+def tallies(scope: Scope) -> list[StatusCount]:
     installation, hold = scope.installations.c, scope.holds.c
     longest_minimum = select(func.max(hold.min_period_days)).where(
         hold.family == installation.family,
@@ -70,7 +70,7 @@ def tallies(scope: Scope) -> list[Tally]:
     names = "ephemeral", "group_name", "status", "reason", "period_days", "management"
     alike = [installation[name] for name in names]
     query = select(*alike, hold_days, func.count()).where(live(scope)).group_by(*alike, "hold_days")
-    return [Tally._make(row) for row in scope.connection.execute(query)]
+    return [StatusCount._make(row) for row in scope.connection.execute(query)]
 
 
 def statuses_by_day(scope: Scope, days: range, group: str) -> list[Counter[str]]:
