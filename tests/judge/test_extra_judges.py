@@ -136,14 +136,14 @@ def test_judges_on_sqlite_do_not_claim_the_same_families_though_nothing_locks_th
     assert len({claimed.id for of_a_judge in claims for claimed in of_a_judge}) == 40
 
 
-# A server on two cores, whose main judge has time for nothing but new evidence.
+# A server on two cores, whose main judge never gets to a family that is only outdated.
 BUSY_SERVER = """
 from sweepwatch.cli import main
 from sweepwatch.judge import extra_judges
 from sweepwatch.store.judging import queue
 
 extra_judges.cores = lambda: 2
-del queue._FROM_THE_FRONT[1:]
+del queue._FROM_THE_FRONT[-1]
 if __name__ == "__main__":
     main()
 """
@@ -154,7 +154,7 @@ def test_the_server_has_an_extra_judge_only_while_it_rebuilds(serve, location, t
     (tmp_path / "script.py").write_text(BUSY_SERVER)
     server = serve(FOURTEEN, db=location, command=[sys.executable, tmp_path / "script.py"])
     with closing(Database(location)) as database:
-        store_requests(database, [Laptop(f"u{n}").sweep() for n in range(300)])
+        store_requests(database, [Laptop(f"u{n}").sweep(time.time() - 60) for n in range(300)])
     assert len(server.settle().installations(status="passing")) == 300
     usual = psutil.Process(server.process.pid).children()
 
