@@ -120,7 +120,7 @@ def jobs(db: str, empty_db: str, folder: Path) -> Times:
     with closing(open_database(db)) as database:
         saving = timed(lambda: save_config(database, load(other_policy), time.time()))
         times["change of policy"] = saving + timed(lambda: catch_up(database))
-        for keep_days in (DAYS - 3, DAYS - 4):  # the second goes on from the first, as each day's does
+        for keep_days in (DAYS - 6, DAYS - 7):  # two workdays. The second goes on from the first, as each day's does
             started = time.monotonic()
             assert prune(database, Storage(keep_days=keep_days), time.time())
             catch_up(database)
