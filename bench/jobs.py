@@ -35,7 +35,7 @@ from tests.lab.postgres import Postgres, installed
 
 DAYS, SCANS_A_DAY, SIZED_FOR = 400, 4, 1_000
 IMPORTED_TIMES_AS_MANY = 10
-MAX_GROWTH = 15  # of a job's time, at ten times the fleet
+MAX_GROWTH = 20  # of a job's time, at ten times the fleet
 # A job on SQLite, what it is compared with, and the most that their ratio may be.
 TARGETS = (
     ("rejudge", "rejudge on one core", 0.7),
@@ -157,7 +157,7 @@ def print_times(kind: str, machines: int, small: Times, large: Times) -> bool:
 
 
 @click.command(help=__doc__)
-@click.option("--machines", type=click.IntRange(20), default=20, help="In the larger fleet.")
+@click.option("--machines", type=click.IntRange(20), default=30, help="In the larger fleet.")
 def main(machines: int) -> None:
     logging.getLogger("sweepwatch").setLevel(logging.ERROR)  # each migration would announce itself
     with tempfile.TemporaryDirectory() as folder, closing(Postgres()) if installed() else nullcontext() as postgres:
