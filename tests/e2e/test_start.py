@@ -98,7 +98,7 @@ class Engineer:
 
         annotations = eventually(silent, 120)["annotations"]
         assert fetch(annotations["runbook_url"]).status == 200
-        assert b"sim-" in fetch(annotations["machines_url"]).body
+        assert b'href="installations/' in fetch(annotations["machines_url"]).body
         assert alertmanager.sent_to("pager") == []
 
     def check_one_laptop(self):
