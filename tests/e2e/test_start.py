@@ -117,4 +117,4 @@ def test_the_guide_leads_to_an_alert_a_passing_laptop_and_an_audit(tmp_path):
     assert "Traceback" not in engineer.shell.screen.read_text()
     assert "retention_sweep" in engineer.collector.fleet_file.read_text(), "the company's own pipeline gets it too"
     assert (engineer.folder / "dashboards/fleet.json").exists()
-    assert "managed settings" in (engineer.folder / "audit.html").read_text()
+    assert "Yes, on every machine that reported" in (engineer.folder / "audit.html").read_text()
