@@ -38,7 +38,8 @@ def _run(server, command):
         server.settle()
         return ""
     script = f'sweepwatch() {{ {shlex.join(SWEEPWATCH)} "$@"; }}\n{command}'
-    environment = os.environ | {"DB": server.db, "SWEEPWATCH_URL": server.read_url}
+    servers_shell = {"DB": server.db, "SWEEPWATCH_URL": server.read_url, "SWEEPWATCH_READ_TOKEN_FILE": "read.tokens"}
+    environment = os.environ | servers_shell
     output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     ran = subprocess.run(["sh", "-c", script], cwd=server.folder, env=environment, check=False, **output)
     may_list_a_failing_machine = command.startswith("sweepwatch status")

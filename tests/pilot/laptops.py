@@ -140,7 +140,7 @@ groups:  # the pilot can't wait three days for silence, nor seven for a lost con
   - {name: finance, match: {host.name: [healthy-grpc, healthy-json, two-names]}}  # it has no fault
 inventory: machines.csv
 notify: [{url_file: webhook.url, severity: warning}]
-auth: {ingest_tokens_file: ingest.tokens}
+auth: {ingest_tokens_file: ingest.tokens, read_tokens_file: read.tokens}
 """
 HELD, HELD_DAYS = (HOLD_FIRST, PROFILE_FIRST), 1825
 HELD_OWNER = "rin@example.com"  # whom the guide holds

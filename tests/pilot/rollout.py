@@ -17,7 +17,7 @@ from tests.lab.collector import Collector
 from tests.lab.otlp import records
 from tests.lab.programs import eventually
 from tests.lab.realclient import GRPC_PORT, HTTP_PORT, ONE_PROMPT, RECORDER_PORT, backdate, telemetry
-from tests.lab.server import Server, fetch, sweepwatch
+from tests.lab.server import Server, bearer, fetch, sweepwatch
 from tests.lab.webhook import Hook
 from tests.pilot.hold_guide import follow_hold_guide
 from tests.pilot.laptops import (
@@ -41,10 +41,11 @@ from tests.pilot.laptops import (
 from tests.scanner.builders import APP, Disk
 
 BROKEN = [laptop for laptop in LAPTOPS if laptop.alerts]
+READ_TOKEN = secrets.token_hex(32)
 
 
 def page(url):
-    reply = fetch(url)
+    reply = fetch(url, headers=bearer(READ_TOKEN))
     assert reply.status == 200, f"{url} answered {reply.status}"
     return reply.body.decode()
 
@@ -82,7 +83,7 @@ class Rollout:
 
     def __init__(self, folder, release, monitoring):
         self.folder, self.monitoring, self.began = folder, monitoring, time.time()
-        self.server, self.config = Server(folder / "server", CONFIG), CONFIG
+        self.server, self.config = Server(folder / "server", CONFIG, read_token=READ_TOKEN), CONFIG
         self.tokens = self.server.folder / "ingest.tokens"
         self.disks = {laptop: new_disk(folder, laptop, release) for laptop in (*LAPTOPS, LOST, TERMINAL)}
         self.listed = dict.fromkeys((laptop.host for laptop in LAPTOPS), "")  # with the MDM's last check-in
@@ -90,6 +91,7 @@ class Rollout:
     def start(self):
         """Start sweepwatch, a Collector, Prometheus, Alertmanager and a chat tool's webhook"""
         self.tokens.write_text(secrets.token_hex(32))
+        (self.server.folder / "read.tokens").write_text(READ_TOKEN)
         self.chat = Hook()
         self.monitoring.callback(self.chat.close)
         (self.server.folder / "webhook.url").write_text(self.chat.url)
@@ -101,7 +103,8 @@ class Rollout:
         self.monitoring.callback(self.collector.stop)
         self.collector.start()
         self.alertmanager = self.monitoring.alertmanager()
-        self.monitoring.prometheus({"sweepwatch": [url]}, self.alertmanager, {"sweepwatch_url": url}, True)
+        scrape = {"authorization": {"credentials": READ_TOKEN}}
+        self.monitoring.prometheus({"sweepwatch": [url]}, self.alertmanager, {"sweepwatch_url": url}, True, scrape)
         assert set(self._verdicts().values()) == {"unverified never_seen"}
 
     def enroll(self):
