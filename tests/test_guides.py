@@ -19,12 +19,12 @@ import yaml
 from sweepwatch.times import DAY
 from tests.lab.guides import START, blocks, commands, first_not_printed
 from tests.lab.otlp import Laptop, together
-from tests.lab.programs import ROOT, eventually, missing
+from tests.lab.programs import ROOT, eventually
+from tests.lab.releases import LAST_RELEASE, unpack
 from tests.lab.server import Server
 from tests.lab.webhook import Hook
 
 GUIDES = sorted(set(ROOT.glob("docs/guides/*.md")) - {START})  # which e2e/test_start.py follows
-LAST_RELEASE = "31dd0ad"
 CONFIG = {
     "policy": {"period_days": 14, "require_managed": True},
     "auth": {"ingest_tokens_file": "ingest.tokens", "read_tokens_file": "read.tokens"},
@@ -126,14 +126,6 @@ class Host:
         return ran.stdout
 
 
-def unpack_last_release(folder):
-    archive = subprocess.run(["git", "archive", LAST_RELEASE, "collector"], cwd=ROOT, capture_output=True, check=False)
-    if archive.returncode:
-        missing(f"needs commit {LAST_RELEASE}: git fetch --unshallow")
-    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
-    return folder
-
-
 def the_mdm_exports_a_machine_less(host):
     (host.folder / "export.csv").write_text(export(name for name in ROWS if name != "noor-mbp"))
 
@@ -164,7 +156,7 @@ def host(guide, tmp_path):
     with closing(Hook()) as webhook:
         host = Host(tmp_path / "server", config, webhook)
         if guide.stem == "upgrade":
-            host.install(unpack_last_release(tmp_path))
+            host.install(unpack(LAST_RELEASE, tmp_path))
         host.server.start()
         try:
             host.receive(together(*four_weeks_of_events()))

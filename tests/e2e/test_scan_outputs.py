@@ -165,5 +165,7 @@ def test_the_installed_scanner_judges_by_the_policy_beside_it_and_its_advice_can
     program.with_name("policy.yaml").write_text("policy: {period_days: 14}")
     text = run(program)
     assert "period_mismatch (too_short)" in text
-    advised = re.search("`(.* --list)`", text.partition("(stray_copy)")[2])[1]
+    assert "--list" not in text.partition("(stray_copy)")[2], "nobody is told to delete under too short a period"
+    program.with_name("policy.yaml").write_text("policy: {period_days: {max: 14}}")
+    advised = re.search("`(.* --list)`", run(program).partition("(stray_copy)")[2])[1]
     assert "  saved/a.jsonl\n" in run(advised)

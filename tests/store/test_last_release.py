@@ -7,10 +7,9 @@ import sys
 
 import pytest
 
-from tests.lab.programs import ROOT, missing
+from tests.lab.releases import LAST_RELEASE, unpack
 from tests.lab.server import sweepwatch
 
-COMMIT = "31dd0ad"
 WRITE = """
 import sys
 from sweepwatch.config import Storage
@@ -25,10 +24,7 @@ assert prune(database, Storage(keep_days=60), story.time(84))
 
 @pytest.mark.slow
 def test_it_opens_with_its_seal_valid_and_the_same_outcomes(location, tmp_path):
-    archive = subprocess.run(["git", "archive", COMMIT], cwd=ROOT, capture_output=True, check=False)
-    if archive.returncode:
-        missing(f"needs commit {COMMIT}: git fetch --unshallow")
-    subprocess.run(["tar", "-x", "-C", tmp_path], input=archive.stdout, check=True)
+    unpack(LAST_RELEASE, tmp_path)
 
     def released(*args):
         environment = os.environ | {"PYTHONPATH": f"{tmp_path}/collector:{tmp_path}"}
