@@ -40,7 +40,8 @@ class Postgres:
 
     def start(self):
         options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories=''"
-        self.run("pg_ctl", "-D", "data", "-l", "log", "-o", options, "--wait", "start")
+        options += " -c recovery_init_sync_method=syncfs"  # or a start after a crash syncs each test's files in turn
+        self.run("pg_ctl", "-D", "data", "-l", "log", "-o", options, "--wait", "--timeout=300", "start")
 
     def stop(self):
         """Without a checkpoint, as in a crash."""

@@ -70,8 +70,10 @@ def _claiming(query: Select[Any]) -> Select[Any]:
     return query.limit(bindparam("most")).with_for_update(of=families, skip_locked=True)
 
 
-_FROM_THE_FRONT = [_claiming(query.order_by(*order)) for query, order in _BACKLOG]
-_FROM_THE_BACK = [_claiming(query.where(_IN_SHARE).order_by(*map(desc, order))) for query, order in reversed(_BACKLOG)]
+_FROM_THE_FRONT = [(query, _claiming(query.order_by(*order))) for query, order in _BACKLOG]
+_FROM_THE_BACK = [
+    (query, _claiming(query.where(_IN_SHARE).order_by(*map(desc, order)))) for query, order in reversed(_BACKLOG)
+]
 
 
 class Share(NamedTuple):
@@ -140,11 +142,16 @@ def claim(
     claims: dict[str, Claim] = {}
     values = {"now": now, "future": now + CLOCK_SLACK, "revision": revisions.policy_revision}
     queries, bounds = (_FROM_THE_BACK, share._asdict()) if share else (_FROM_THE_FRONT, {})
-    for query in queries:
+    due_without_a_ticket = set()
+    for kind, query in queries:
         room = max(most - len(claims), most // 10)  # each kind gets some, so that none waits for ever
         for row in connection.execute(query, {**values, **bounds, "most": room}).all():
             claims.setdefault(row.id, Claim(**row._mapping))
-    return _with_tickets(connection, claims) if claims else []
+            if kind is not _QUEUED:
+                due_without_a_ticket.add(row.id)
+    claimed = _with_tickets(connection, claims) if claims else []
+    # PostgreSQL can return a family by a ticket that another judge finished between this query's start and its lock.
+    return [one for one in claimed if one.tickets or one.id in due_without_a_ticket]
 
 
 def _with_tickets(connection: Connection, claims: dict[str, Claim]) -> list[Claim]:
