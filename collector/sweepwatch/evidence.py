@@ -231,7 +231,7 @@ class Attributes(NamedTuple):
     service: str = "claude-code"  # as in Activity. Only this service's use without an attribute makes it lapse
 
     def merged(self, other: "Attributes") -> "Attributes":
-        return self._replace(at=min(self.at, other.at), last=max(self.last, other.last))
+        return Attributes(min(self.at, other.at), max(self.last, other.last), self.values, self.service)
 
 
 Fact = Sweep | ManagedSettings | Scan | Activity | Attributes

@@ -14,6 +14,13 @@ def _activity_key(day: int, client: Client) -> int:
     return digest(f"activity {day} {tuple(client)}")
 
 
+@lru_cache(4096)
+def _attributes_key(label: str, kept: tuple[tuple[str, str], ...], service: str) -> int:
+    identity = f"{label} {dict(kept)}"
+    # The usual service's keys are as they were before services were told apart.
+    return digest(identity if service == USUAL_SERVICE else f"{identity} {service}")
+
+
 @dataclass(slots=True)
 class Batch:
     entries: list[Entry] = field(default_factory=list)
@@ -41,11 +48,8 @@ class Batch:
     def add_attributes(self, label: str, origin: Origin, client: Client | None, first: float, last: float) -> None:
         """Add the attributes that are kept. The store merges those of one day, label, service and set of values."""
         service = client.service if client else USUAL_SERVICE
-        identity = f"{label} {origin.kept}"
-        if service != USUAL_SERVICE:  # the usual service's keys are as they were before services were told apart
-            identity += f" {service}"
-        attributes = Attributes(first, last, origin.kept, service)
-        self.entries.append(Entry(origin.source, day_of(first), digest(identity), attributes))
+        key = _attributes_key(label, tuple(origin.kept.items()), service)
+        self.entries.append(Entry(origin.source, day_of(first), key, Attributes(first, last, origin.kept, service)))
 
     def reject(self, bad: BadRecord, records: int = 1) -> None:
         self.rejected[bad.reason] = self.rejected.get(bad.reason, 0) + records
