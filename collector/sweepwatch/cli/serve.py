@@ -1,6 +1,7 @@
 """`sweepwatch serve`."""
 
 import contextlib
+import gc
 import logging
 import os
 import sys
@@ -66,6 +67,7 @@ def command(**flags: Any) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%SZ")
     logging.getLogger("sweepwatch").setLevel(logging.INFO)
     _allow_many_connections()
+    gc.freeze()  # the libraries live as long as the process, so no collection need look at them again
     server = Server(chosen)
     run(server.run(partial(_announce, wants_token=server.reloader.config.ingest_tokens_file is not None)))
 
