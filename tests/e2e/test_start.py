@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -70,8 +71,7 @@ class Engineer:
 
     def follow(self):
         for language, text in blocks(START):
-            for usual, free in self.ports.items():
-                text = text.replace(f":{usual}", f":{free}")
+            text = re.sub(r"(?<=:)\d+", lambda usual: self.ports.get(usual[0], usual[0]), text)
             if language == "yaml":
                 name = text.splitlines()[0].removeprefix("# ")
                 (self.folder / name).write_text(text)

@@ -6,12 +6,14 @@ import shutil
 import socket
 import time
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 DATA = ROOT / "tests/data"
+_PORT_TURNS = count(secrets.randbelow(22_000))
 
 
 def only_in_slow_tests(program):
@@ -39,10 +41,13 @@ def third_party(name):
 
 
 def free_port():
-    """One below those that the system hands out, so that no connection takes it while its program restarts."""
+    """One below those that the system hands out, so that no connection takes it while its program restarts.
+
+    They are taken in turn, so that a process never gets one twice before it has bound it.
+    """
     while True:
         with socket.socket() as probe, suppress(OSError):
-            probe.bind(("127.0.0.1", 10_000 + secrets.randbelow(22_000)))
+            probe.bind(("127.0.0.1", 10_000 + next(_PORT_TURNS) % 22_000))
             return probe.getsockname()[1]
 
 
