@@ -40,5 +40,8 @@ def test_it_opens_with_its_seal_valid_and_the_same_outcomes(location, tmp_path):
     after = json.loads(sweepwatch(*report).stdout)
     outcomes = [{row["id"]: row["outcome"] for row in made["installations"]} for made in (before, after)]
     assert outcomes[0] == outcomes[1] != {}
-    verified = sweepwatch("verify", "--db", location, "--seal", before["seal"])
+    verify = "verify", "--db", location, "--seal", before["seal"]
+    assert sweepwatch(*verify).returncode == 0  # of the old format, which commands that read leave as it is
+    assert sweepwatch("rejudge", "--db", location).returncode == 0
+    verified = sweepwatch(*verify)
     assert (verified.returncode, "equal a rebuild" in verified.stdout) == (0, True), verified.stdout
