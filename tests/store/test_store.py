@@ -115,6 +115,27 @@ def test_a_copy_holds_all_that_the_original_does(database, tmp_path):
                 assert set(theirs.execute(select(table))) == set(ours.execute(select(table)))
 
 
+def test_a_copy_keeps_awkward_text_and_exact_times(store, database):
+    texts = ["", "\\N", "a\tb", "a\r\nb", "\\.", "c:\\new", "%s ?", "'\"", "José 😀"]
+    rows = [{"run": text, "started": 0.1 + 0.2, "ended": 1767571200.1234567} for text in texts]
+    with store.transaction() as connection:
+        connection.execute(tables.uptime.insert(), rows)
+    copy_rows(store, database)
+    with database.transaction() as connection:
+        assert set(connection.execute(select(tables.uptime))) == {tuple(row.values()) for row in rows}
+
+
+@pytest.mark.slow
+def test_a_copy_that_postgresql_refuses_says_why_and_leaves_nothing(store, postgres):
+    Fleet(store).send(laptop.sweep(time(0)))
+    with store.transaction() as connection:
+        connection.execute(tables.uptime.insert(), {"run": "a\0b", "started": 0, "ended": 0})
+    with closing(open_database(postgres.new_database())) as target:
+        with pytest.raises(Problem, match="cannot contain NUL"):
+            copy_rows(store, target)
+        assert facts(target, Sweep) == []
+
+
 def test_a_copy_of_the_file_is_of_one_moment_and_ends_though_each_step_meets_a_commit(store, tmp_path, monkeypatch):
     fleet, steps = Fleet(store).send(laptop.sweep(time(0))), []
 

@@ -4,7 +4,11 @@ A pooler in transaction mode gives each transaction another session, which other
 outlasts a transaction: no statement is prepared, and every setting is local.
 """
 
-from sqlalchemy import URL, Connection, Engine, create_engine
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import URL, Connection, Engine, Table, create_engine
+from sqlalchemy.exc import DBAPIError
 
 from sweepwatch.errors import Problem
 
@@ -32,3 +36,16 @@ def configure_transaction(connection: Connection, wait_seconds: int) -> None:
         "jit = off",
     )
     connection.exec_driver_sql("; ".join(f"SET LOCAL {setting}" for setting in settings))
+
+
+def load_rows(connection: Connection, table: Table, rows: Sequence[Sequence[Any]]) -> None:
+    """Insert many whole rows, whose values are in the order of the table's columns."""
+    quote = connection.dialect.identifier_preparer.quote
+    statement = f"COPY {quote(table.name)} ({', '.join(map(quote, table.columns.keys()))}) FROM STDIN"
+    driver: Any = connection.connection.driver_connection
+    try:
+        with driver.cursor() as cursor, cursor.copy(statement) as copy:
+            for row in rows:
+                copy.write_row(row)
+    except driver.Error as error:  # SQLAlchemy has no COPY, so it would not know of this
+        raise DBAPIError(statement, None, error) from None

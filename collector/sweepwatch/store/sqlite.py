@@ -7,11 +7,12 @@ older. So automatic checkpoints are off, and `checkpoint` holds SQLite's write l
 
 import os
 import sqlite3
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Engine, create_engine, event
+from sqlalchemy import URL, Connection, Engine, Table, create_engine, event
 
 from sweepwatch.errors import Problem
 
@@ -79,6 +80,11 @@ def reading_engine(file: Path, wait_seconds: float) -> Engine:
         return connection
 
     return create_engine(URL.create("sqlite", database=str(file)), creator=connect, hide_parameters=True)
+
+
+def load_rows(connection: Connection, table: Table, rows: Sequence[Sequence[Any]]) -> None:
+    """Insert many whole rows, whose values are in the order of the table's columns."""
+    connection.exec_driver_sql(str(table.insert().compile(connection)), [tuple(row) for row in rows])
 
 
 def checkpoint(file: Path, wait_seconds: float) -> None:

@@ -8,11 +8,11 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import MetaData, delete, insert, select, text
+from sqlalchemy import MetaData, delete, select, text
 
 from sweepwatch.errors import Problem
 from sweepwatch.progress import progress_bar
-from sweepwatch.store import sqlite, tables
+from sweepwatch.store import postgres, sqlite, tables
 from sweepwatch.store.counting import count_rows
 from sweepwatch.store.database import Database, StoreError
 
@@ -48,12 +48,11 @@ def copy_rows(source: Database, target: Database) -> None:
         schema.reflect(writing, only=lambda name, _: name in tables.metadata.tables)  # not other programs' tables
         if count_rows(writing, tables.senders, tables.versions, tables.inventory):
             raise Problem(f"database {target.name} is not empty; copy into a new one")
-        copied = 0
+        load, copied = sqlite.load_rows if target.is_sqlite else postgres.load_rows, 0
         with progress_bar("Copying", count_rows(reading, *schema.sorted_tables)) as show:
             for table in schema.sorted_tables:
                 writing.execute(delete(table))
-                names = table.columns.keys()
                 for rows in reading.execute(select(table).execution_options(yield_per=ROWS_A_STEP)).partitions():
-                    writing.execute(insert(table), [dict(zip(names, row, strict=True)) for row in rows])
+                    load(writing, table, rows)
                     copied += len(rows)
                     show(copied)
