@@ -274,7 +274,10 @@ def _hold_changes(versions: Versions[Hold]) -> Iterator[HoldChange]:
 
 def policy_of(groups: Sequence[Group], name: str | None) -> Policy:
     """Return the policy of the named group, or of the default group if that one is gone."""
-    return next((group for group in groups if group.name == name), groups[-1]).policy
+    for group in groups:
+        if group.name == name:
+            return group.policy
+    return groups[-1].policy
 
 
 def matches(match: Match, labels: Labels) -> bool:

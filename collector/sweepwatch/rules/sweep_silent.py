@@ -71,9 +71,10 @@ def unswept_use(snapshots: Sequence[Snapshot]) -> list[Use]:
 
 def check(snapshot: Snapshot) -> Iterator[Fault]:
     """Names that may be one laptop are silent together or not at all."""
-    if not snapshot.kept[RULE.name] or snapshot.group.ephemeral:
-        return
     names = [snapshot, *snapshot.relatives]
+    most_days = sum(len(name.kept[RULE.name]) for name in names)
+    if most_days < snapshot.policy.silent_after_days or snapshot.group.ephemeral:
+        return
     own_uses, all_uses = _on_days_after(_last_accounted_for(names), snapshot.kept[RULE.name]), unswept_use(names)
     if own_uses and len(all_uses) >= snapshot.policy.silent_after_days:
         yield Fault(None, Severity.CRITICAL, own_uses[-1], who_may_delete(snapshot), awaits_sweep=True)

@@ -84,6 +84,8 @@ class MachineHolds:
 
     def applied_to(self, policy: Policy, when: float) -> Policy:
         """Return its group's policy as the holds of that time changed it."""
+        if not self.phases:
+            return policy
         phases = self._phases_at(when)
         if held := [phase for phase in phases if phase.phase == Phase.HELD]:
             return policy.under_hold(max(phase.min_period_days for phase in held))

@@ -23,6 +23,8 @@ from sweepwatch.timeline import Snapshot
 from sweepwatch.times import HOUR
 from sweepwatch.verdicts.values import SWEEP_WAIT, ClosedBy, Finding
 
+_WORST_FIRST = list(Severity)
+
 
 class Findings(NamedTuple):
     open: Sequence[Finding]  # the leading cause first
@@ -47,6 +49,8 @@ def next_findings(snapshot: Snapshot, earlier: Sequence[Finding], quiet: bool, r
                 faults.append(fault)
             elif not rule.happened:  # a concealed loss is no doubt about today, and stays in the hold's proof
                 has_outdated_fault = True
+        if not faults:
+            continue
         for fault, before in _with_predecessors(rule, faults, may_go_on):
             # A wiped or renamed laptop stops alerting. But a held one that is off still deletes at its next start.
             threatens_a_hold = fault.next_sweep_deletes and bool(snapshot.holds.names) and not renamed
@@ -68,8 +72,6 @@ def _with_predecessors(
     rule: Rule, faults: Sequence[Fault], earlier: Sequence[Finding]
 ) -> list[tuple[Fault, Finding | None]]:
     """Pair each fault with the finding that it goes on from: one of its reason, or else one whose reason has gone."""
-    if not faults:
-        return []
     by_reason = {finding.reason: finding for finding in earlier if finding.rule == rule.name}
     reasons_now = {fault.reason for fault in faults}
     replaced = (finding for reason, finding in by_reason.items() if reason not in reasons_now)
@@ -176,7 +178,7 @@ def _leading_cause_first(findings: Sequence[Finding]) -> list[Finding]:
 
 def _urgency(finding: Finding) -> tuple[bool, int]:
     """The most urgent sorts first."""
-    return finding.waiver is not None, list(Severity).index(finding.severity)
+    return finding.waiver is not None, _WORST_FIRST.index(finding.severity)
 
 
 def _explains(cause: Finding, effect: Finding) -> bool:

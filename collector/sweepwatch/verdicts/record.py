@@ -36,6 +36,8 @@ class Track(Generic[T]):
 
     def note(self, values: Sequence[T], now: float, ending: Callable[[T], T] = lambda value: value) -> None:
         """Note that from now on, these values hold and no others. `ending` gives the last form of one that ends."""
+        if not values and not self.ongoing:
+            return
         before = [self._key(interval.value) for interval in self.ongoing]
         after = [self._key(value) for value in values]
         if before == after:
