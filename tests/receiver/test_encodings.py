@@ -9,7 +9,7 @@ from sweepwatch.config import Config, Limits
 from sweepwatch.evidence import Source, Sweep
 from sweepwatch.receiver import fast_path
 from sweepwatch.receiver.body import SIGNALS, Body, read
-from sweepwatch.receiver.records import Reader
+from sweepwatch.receiver.records import RequestReader
 from tests.lab.loading import decode
 from tests.lab.otlp import Laptop, capture, protobuf, records
 
@@ -17,7 +17,7 @@ KEPT, NOW = frozenset({"team", "user.email"}), 1_800_003_000
 
 
 def usual_way(data):
-    reader = Reader(KEPT, Limits(), NOW)
+    reader = RequestReader(KEPT, Limits(), NOW)
     reader.read_logs(SIGNALS["logs"].request.FromString(data))
     return reader.finish()
 

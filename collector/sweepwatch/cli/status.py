@@ -58,7 +58,7 @@ class Store(NamedTuple):
                 return
 
 
-class Server(NamedTuple):
+class RemoteServer(NamedTuple):
     url: str
     token_file: Path | None
     ca_file: Path | None
@@ -156,7 +156,7 @@ def command(
         raise click.UsageError("--require-match goes with --format text or json")
     query = {name: value for name, value in filters.items() if value}
     with ExitStack() as stack:
-        source: Store | Server = Server(url or LOCAL, token_file, ca_file)
+        source: Store | RemoteServer = RemoteServer(url or LOCAL, token_file, ca_file)
         if db:
             tried = load(config) if config else None
             trial = stack.enter_context(what_if.trying(open_to_read(db), tried, None, sees_holds=with_holds))
@@ -185,5 +185,5 @@ def _print_work_list(lines: Iterator[str], limit: int | None) -> set[str]:
     for line in islice(lines, limit):  # no cell holds a line break
         output.write(line.encode())
         [cells] = csv.reader([line])
-        statuses.add(cells[work_list.Row._fields.index("status")])
+        statuses.add(cells[work_list.WorkItem._fields.index("status")])
     return statuses

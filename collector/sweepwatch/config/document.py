@@ -19,7 +19,7 @@ NO_BREAK_SPACE = "\xa0"
 Key = tuple[str | int, ...]  # the way to a value, such as ("groups", 0, "name")
 
 
-class Document:
+class YamlDocument:
     """Every value but `null` stays text, and a blank is empty text.
 
     YAML's own typing would turn a team named NO into false, and host 007 into 7.

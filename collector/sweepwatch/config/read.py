@@ -10,7 +10,7 @@ from typing import Any
 
 from voluptuous import Invalid, MultipleInvalid, RequiredFieldInvalid
 
-from sweepwatch.config.document import MAX_MIB, Document, Key
+from sweepwatch.config.document import MAX_MIB, Key, YamlDocument
 from sweepwatch.config.files import read_lines
 from sweepwatch.config.headings import HEADINGS
 from sweepwatch.config.inventory import read_inventory
@@ -26,7 +26,7 @@ MAX_MESSAGES = 20
 
 def read_config(path: Path) -> Config:
     """Read the file alone, without its inventory. An error may quote a hold, so it is not fit for the server's log."""
-    document = Document(path)
+    document = YamlDocument(path)
     text = "".join(read_lines(path, MAX_MIB))
     try:
         return _build(validate(document.parse(text) or {}), path.parent)
@@ -54,7 +54,7 @@ def completed(config: Config, also_matched: Collection[str] = ()) -> Config:
     )
 
 
-def _describe(mistake: Invalid, document: Document) -> str:
+def _describe(mistake: Invalid, document: YamlDocument) -> str:
     key: Key = tuple(part if isinstance(part, int) else str(part) for part in mistake.path)
     line = document.line_of(key)
     if key[:1] == ("notify",):  # a slip in the punctuation makes a key of an address, or of its end

@@ -23,7 +23,7 @@ FIX_BY_REASON = {
 }
 
 
-class Row(NamedTuple):
+class WorkItem(NamedTuple):
     host: str | None
     owner: str | None
     serial: str | None
@@ -36,7 +36,7 @@ class Row(NamedTuple):
     url: str
 
 
-HEADER = ",".join(Row._fields) + "\r\n"
+HEADER = ",".join(WorkItem._fields) + "\r\n"
 
 
 def lines(verdicts: Iterable[Verdict], site_url: str) -> str:
@@ -46,7 +46,7 @@ def lines(verdicts: Iterable[Verdict], site_url: str) -> str:
     return text.getvalue()
 
 
-def _row(verdict: Verdict, site_url: str) -> Row:
+def _row(verdict: Verdict, site_url: str) -> WorkItem:
     rule, since, fix_by, advice = None, None, None, None
     if verdict.reason:  # this comes first, since a quiet machine's findings may be out of date
         fix_by, advice = FIX_BY_REASON.get(verdict.reason), explanation(verdict)
@@ -57,7 +57,7 @@ def _row(verdict: Verdict, site_url: str) -> Row:
 
     installation = verdict.installation
     serial = serialize.naming(installation)["serial"] or ""
-    return Row(
+    return WorkItem(
         host=serialize.label(installation),
         owner=installation.owner,
         serial=serial.upper(),

@@ -14,7 +14,7 @@ from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as traces
 from sweepwatch.config import Limits
 from sweepwatch.receiver import bounds, fast_path, otlp_json
 from sweepwatch.receiver.batch import Batch
-from sweepwatch.receiver.records import Reader
+from sweepwatch.receiver.records import RequestReader
 from sweepwatch.receiver.refusal import Refusal
 
 # Parsing this much takes little memory and time, whatever it holds.
@@ -72,7 +72,7 @@ def read(body: Body, max_bytes: int, kept: frozenset[str], limits: Limits, now: 
     if is_small_protobuf_of_logs and (batch := fast_path.read(data, kept, limits, now)):
         return batch
     request = _parse(body, data, limits)
-    reader = Reader(kept, limits, now)
+    reader = RequestReader(kept, limits, now)
     if body.signal == "logs":
         reader.read_logs(request)
     elif body.signal == "metrics":

@@ -19,7 +19,7 @@ from sweepwatch.config import Limits
 from sweepwatch.receiver.batch import Batch
 from sweepwatch.receiver.events import EVENTS
 from sweepwatch.receiver.origin import ORIGIN_ATTRIBUTES
-from sweepwatch.receiver.records import NANOSECONDS, PREFIX, Reader, Run
+from sweepwatch.receiver.records import NANOSECONDS, PREFIX, RequestReader, Run
 from sweepwatch.times import HOUR
 
 MAX_REMEMBERED_SENDERS = 16_384  # about as many laptops as one process can take requests from
@@ -138,6 +138,6 @@ def _ask_usual_reader(sender: RawSender, kept: frozenset[str], limits: Limits) -
     record = {"time": NANOSECONDS, "body": _AN_ORDINARY_BODY, "attributes": sender.attributes}
     scope = {"scope": sender.scope, "records": [record, record]}
     request = _Outline(resources=[{"resource": sender.resource, "scopes": [scope]}]).SerializeToString()
-    reader = Reader(kept, limits, now=1)
+    reader = RequestReader(kept, limits, now=1)
     reader.read_logs(ExportLogsServiceRequest.FromString(request))
     return reader.runs[0] if len(reader.runs) == 1 else None

@@ -44,7 +44,7 @@ class OtlpScope(NamedTuple):
     open_runs: dict[tuple[str, int], Run]  # the runs that further records may join, by user.id and hour
 
 
-class Reader:
+class RequestReader:
     """Reads one request. Call `read_logs` or `read_metrics`, and then `finish`."""
 
     def __init__(self, kept: frozenset[str], limits: Limits, now: float) -> None:

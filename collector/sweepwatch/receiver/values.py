@@ -46,7 +46,7 @@ def flag(values: Values, name: str) -> bool | None:
     return text == "true"
 
 
-class Outcome(NamedTuple):
+class SweepEnding(NamedTuple):
     """How a sweep ended, or how a scan foresees that one would. Both facts have these fields after their time."""
 
     result: str
@@ -59,7 +59,7 @@ class Outcome(NamedTuple):
         return self.result == "complete" and self.period_days is None
 
 
-def outcome(values: Values, results: tuple[str, ...]) -> Outcome:
+def outcome(values: Values, results: tuple[str, ...]) -> SweepEnding:
     """Read an outcome, whose result must be one of `results`. A skip reason that is new to us becomes "other"."""
     result = values.get("result")
     if result not in results:
@@ -68,4 +68,4 @@ def outcome(values: Values, results: tuple[str, ...]) -> Outcome:
     skip_reason = None
     if result == "skipped":
         skip_reason = values["skip_reason"] if values.get("skip_reason") in SKIP_REASONS else "other"
-    return Outcome(result, skip_reason, period, flag(values, "used_default"))
+    return SweepEnding(result, skip_reason, period, flag(values, "used_default"))

@@ -8,7 +8,7 @@ from sweepwatch.policy import PolicyHistory, Versions, policy_of
 from sweepwatch.reports.record import NO_POLICY, PRUNED, Record, in_doubt
 from sweepwatch.reports.span import Span
 from sweepwatch.store.queries import history
-from sweepwatch.store.queries.history import Pruning, Reading
+from sweepwatch.store.queries.history import PrunedHistory, SweepOrScan
 from sweepwatch.times import day_of
 from sweepwatch.verdicts import Managed, Status
 
@@ -20,7 +20,7 @@ def add_evidence(connection: Connection, records: Sequence[Record], span: Span, 
     later_versions = policies.groups.versions[1:]
     has_backdated_policy = any(version.loaded_at > max(version.starts, span.start) for version in later_versions)
     for record in records:
-        readings: list[Reading] = []
+        readings: list[SweepOrScan] = []
         for state, since, until in record.intervals:
             sent = (reading for sender in state.installation.senders for reading in by_sender[sender])
             in_interval = [reading for reading in sent if since <= reading.at < until]
@@ -40,7 +40,7 @@ def _management(record: Record, span: Span) -> Managed:
     return record.last.management if was_heard else Managed.UNPROVEN
 
 
-def _count_readings(record: Record, readings: Sequence[Reading]) -> None:
+def _count_readings(record: Record, readings: Sequence[SweepOrScan]) -> None:
     swept_periods = [reading.period_days for reading in readings if reading.period_days and not reading.is_scan]
     all_periods = {reading.period_days for reading in readings if reading.period_days}
     record.sweeps = len(swept_periods)
@@ -50,7 +50,7 @@ def _count_readings(record: Record, readings: Sequence[Reading]) -> None:
     record.proven_at = max((reading.at for reading in readings if reading.period_days), default=0)
 
 
-def _passes_only_by_backdating(readings: Iterable[Reading], group: str, policies: PolicyHistory) -> bool:
+def _passes_only_by_backdating(readings: Iterable[SweepOrScan], group: str, policies: PolicyHistory) -> bool:
     undated = [version._replace(effective_from=None) for version in policies.groups.versions]
     as_loaded = Versions(undated, policies.ungoverned)
     for reading in readings:
@@ -76,7 +76,7 @@ def doubt_days_without_policy(records: Sequence[Record], policies: PolicyHistory
                 record.days[index] = in_doubt(day, NO_POLICY)
 
 
-def doubt_pruned_days(record: Record, pruning: Pruning, day_ends: Sequence[float]) -> None:
+def doubt_pruned_days(record: Record, pruning: PrunedHistory, day_ends: Sequence[float]) -> None:
     """Pruning takes a day's findings with its evidence, so what is left of the day can't be called good."""
     record.pruned_before = pruning.before
     first_known = next(day for day in record.days if day)

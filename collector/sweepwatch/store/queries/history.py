@@ -39,7 +39,7 @@ class History(NamedTuple):
     phases: list[Interval[Finding]]
 
 
-class Reading(NamedTuple):
+class SweepOrScan(NamedTuple):
     """A sweep or a scan."""
 
     at: float
@@ -53,7 +53,7 @@ class Damaged(NamedTuple):
     at: float
 
 
-class Pruning(NamedTuple):
+class PrunedHistory(NamedTuple):
     """The time from which a family's evidence and history have been deleted."""
 
     first_seen: float
@@ -168,12 +168,12 @@ def hidden_installations(connection: Connection, start: float, end: float) -> li
     return [_judged(row) for row in connection.execute(query.distinct())]
 
 
-def prunings(connection: Connection, families: Sequence[str], start: float) -> dict[str, Pruning]:
+def prunings(connection: Connection, families: Sequence[str], start: float) -> dict[str, PrunedHistory]:
     """Return, by installation, what has been pruned of these families, if it reaches past `start`."""
     family, senders = tables.families.c, tables.senders.c
     first_seen = select(func.min(senders.first_at)).where(senders.family == family.id).scalar_subquery()
     query = select(family.id, first_seen, family.base).where(family.id.in_(families), family.base.is_not(None))
-    by_family = {id: Pruning(first, decode(base).at) for id, first, base in connection.execute(query)}
+    by_family = {id: PrunedHistory(first, decode(base).at) for id, first, base in connection.execute(query)}
     pruned = [id for id, pruning in by_family.items() if pruning.before > start]
     if not pruned:
         return {}
@@ -195,14 +195,14 @@ def had_inventory(connection: Connection, end: float) -> bool:
     return bool(connection.scalar(select(exists().where(tables.inventory.c.since <= end))))
 
 
-def readings(connection: Connection, senders: Sequence[int], start: float, end: float) -> dict[int, list[Reading]]:
+def readings(connection: Connection, senders: Sequence[int], start: float, end: float) -> dict[int, list[SweepOrScan]]:
     """Return the sweeps and scans in the range, by sender."""
     found = defaultdict(list)
     in_range = facts.day >= day_of(start), facts.at.between(start, end), facts.kind.in_(("sweep", "scan"))
     query = select(facts.sender, facts.at, facts.kind, facts.period_days).where(*in_range)
     for batch in batched(senders):
         for sender, at, kind, period_days in connection.execute(query.where(facts.sender.in_(batch))).all():
-            found[sender].append(Reading(at, kind == "scan", period_days))
+            found[sender].append(SweepOrScan(at, kind == "scan", period_days))
     return found
 
 

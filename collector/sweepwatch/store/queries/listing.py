@@ -26,7 +26,7 @@ class Found(NamedTuple):
     verdict: Verdict
 
 
-class Batch(NamedTuple):
+class VerdictBatch(NamedTuple):
     verdicts: list[Verdict]
     next_after: Position | None  # None for the last batch
 
@@ -47,7 +47,7 @@ def page(scope: Scope, filters: Filters, size: int, offset: int) -> list[Verdict
     return _verdicts(scope, [(row[0], row[-1]) for row in rows])
 
 
-def batch(scope: Scope, filters: Filters, order: Order, size: int, after: Position | None) -> Batch:
+def batch(scope: Scope, filters: Filters, order: Order, size: int, after: Position | None) -> VerdictBatch:
     """Return the installations that follow a position, or the first ones."""
     query = _keys(scope, filters, order).limit(size + 1)
     if after:
@@ -56,7 +56,7 @@ def batch(scope: Scope, filters: Filters, order: Order, size: int, after: Positi
             query = query.where(live_in_order(scope))
     rows = scope.connection.execute(query).all()
     verdicts = _verdicts(scope, [(row[0], row[-1]) for row in rows[:size]])
-    return Batch(verdicts, tuple(rows[size - 1][1:]) if len(rows) > size else None)
+    return VerdictBatch(verdicts, tuple(rows[size - 1][1:]) if len(rows) > size else None)
 
 
 def walk(scope: Scope, filters: Filters) -> Iterator[Verdict]:
