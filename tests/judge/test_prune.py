@@ -7,6 +7,7 @@ from sweepwatch.judge.commands import rejudge
 from sweepwatch.judge.compare import misjudged
 from sweepwatch.judge.prune import claim_pruning, prune
 from sweepwatch.store import tables
+from sweepwatch.store.maintenance.upgrade import snapshot
 from sweepwatch.store.sealing.verify import differences
 from tests.lab.fleet import Fleet
 from tests.lab.loading import facts, judge, senders
@@ -43,6 +44,14 @@ def test_a_machine_goes_whole_once_no_kept_day_shows_it_unless_the_inventory_lis
     pruned(fleet, 900)
     assert hosts(database) == {"listed", "retired"}
     assert fleet.report(500, 899) == before
+
+
+def test_a_backup_has_no_free_pages_of_pruned_evidence(store, tmp_path):
+    fleet = Fleet(store).send(*(Laptop().sweep(time(day), files_retained_fresh=987654) for day in range(300)))
+    fleet.send(Laptop().sweep(time(350)), Laptop().sweep(time(600)))
+    pruned(fleet, 800)
+    snapshot(store, tmp_path / "backup.db")
+    assert (tmp_path / "backup.db").read_bytes().count(b"987654") == 0
 
 
 def test_runners_leave_the_views_in_a_day_and_the_store_in_a_week(database):

@@ -59,6 +59,7 @@ def writing_engine(file: Path, create: bool, wait_seconds: float) -> Engine:
             connection.execute(f"PRAGMA page_size = {PAGE_BYTES}")  # it counts only in a new file
             connection.execute("PRAGMA journal_mode = WAL")
         connection.execute("PRAGMA synchronous = FULL")
+        connection.execute("PRAGMA secure_delete = ON")  # or a backup would carry pruned evidence in its free pages
         connection.execute("PRAGMA wal_autocheckpoint = 0")
         connection.execute(f"PRAGMA journal_size_limit = {MAX_WAL_BYTES}")
 
