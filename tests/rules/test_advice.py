@@ -10,6 +10,7 @@ from tests.lab.otlp import Laptop
 from tests.lab.story import FOURTEEN, MANAGED, Story, time
 
 A_YEAR = "policy: {period_days: {min: 365}}"
+A_MANAGED_YEAR = "policy: {period_days: {min: 365}, require_managed: true}"
 HELD = FOURTEEN + "\nholds: [{name: case-9, match: {host.name: lab-07}, min_period_days: 1825}]"
 
 
@@ -34,6 +35,8 @@ def test_a_machine_that_has_not_swept_is_given_the_command(story):
         Story(A_YEAR).uses(3),  # the default would apply
         Story(A_YEAR).sweeps(0).uses(1, 2, 3),
         Story(A_YEAR).sweeps(0, period=365).starts(1).uses(1, 2, 3),  # a shorter profile has come since
+        Story(A_MANAGED_YEAR).sweeps(0, period=365).starts(1, "no_source").uses(1, 2, 3),  # its profile has gone
+        Story(A_MANAGED_YEAR).sweeps(0, period=365).starts(1, "no_period").skips(1),
         Story(A_YEAR).scans(3, due=-20),
         Story(HELD).starts(3, period=1825),
         Story(HELD).sweeps(0, period=1825).uses(1, 2, 3),

@@ -3,7 +3,7 @@
 from sweepwatch.rules.rule import FixBy
 from sweepwatch.text import in_days
 from sweepwatch.timeline import Snapshot
-from sweepwatch.timeline.settings import period_reading
+from sweepwatch.timeline.settings import management, period_reading
 
 DEFAULT_PERIOD_DAYS = 30  # Claude Code's
 
@@ -53,6 +53,8 @@ def why_not_sweep(snapshot: Snapshot) -> str | None:
     if snapshot.scan and snapshot.scan.backdated:
         return "The next sweep deletes recent conversations with a wrong file time, so first close at_risk."
     periods = [fact.period_days for fact in (reading, start) if fact and fact.period_days]
+    if policy.require_managed and management(snapshot).state in ("no_source", "no_period"):
+        periods.append(DEFAULT_PERIOD_DAYS)  # the last period may have gone with its profile
     if policy.too_short(min(periods, default=DEFAULT_PERIOD_DAYS)):
         return f"The next sweep may delete too early, so first have managed settings set {policy.describe_period()}."
     return DELETE_NOTHING if policy.preserve else None
