@@ -28,6 +28,7 @@ CONTENT = re.compile(
     r"|managed_settings\.settings|workspace\.host_paths|file_path|new_context"
 )
 ADDRESS_GLOB = re.compile(r"(?=.*\d)(?=.*\.)(?:[\d.*?]|\[!?[\d-]+\])+")
+STARTS_AN_ADDRESS = re.compile(r"\d+\.\d")
 YES, NO = ("true", "yes", "on"), ("false", "no", "off")
 MAX_WEBHOOKS = 100
 MAX_EXPORTS = 20
@@ -131,6 +132,8 @@ def _host_globs(value: Any) -> list[str]:
     typed = text(value)
     if ADDRESS_GLOB.fullmatch(typed):  # a host that is named by its IP address keeps all of it
         return [typed]
+    if STARTS_AN_ADDRESS.match(typed):
+        raise Invalid(f'{value!r} is no address or glob. Write a range of addresses as in "10.1.*"')
     glob = host_name(typed, wildcards=r"*?\[\]!")
     if glob in ("", "*") and typed != "*":
         raise Invalid(f"hosts are known by their first label only, so {value!r} can't tell them apart")
