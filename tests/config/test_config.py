@@ -207,6 +207,12 @@ def test_a_group_inherits_only_what_it_leaves_out(keys, message):
         group_policy(keys)
 
 
+@pytest.mark.parametrize("nothing", ["null", ""])
+def test_a_groups_whole_policy_cannot_be_null_or_blank(nothing):
+    with pytest.raises(Problem, match=re.escape("groups[0].policy: has no value")):
+        config(STRICT + f"groups: [{{name: lab, match: {{a: b}}, policy: {nothing}}}]")
+
+
 @pytest.mark.parametrize("addresses", ["10.1.0.0/16", "10.1.x.x", "10.1.2.7-10.1.2.9"])
 def test_a_range_of_addresses_is_never_cut_to_its_first_number(addresses):
     with pytest.raises(Problem, match=re.escape('Write a range of addresses as in "10.1.*"')):

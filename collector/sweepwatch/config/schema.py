@@ -241,6 +241,14 @@ def group_policy(value: Any) -> dict[str, Any]:
     return keys
 
 
+def group(value: Any) -> Any:
+    """Check one entry under `groups`. A `policy` with no value could mean no limits as well as the fleet's."""
+    keys = section(GROUP)(value)
+    if "policy" in value and "policy" not in keys:
+        raise Invalid("has no value. Give it keys, or leave it out to inherit the policy", ["policy"])
+    return keys
+
+
 def export(value: Any) -> Any:
     """Check one entry under `inventory`, which may be a file's name alone."""
     return section(INVENTORY)(value if isinstance(value, dict) else {"file": value})
@@ -298,7 +306,7 @@ AUTH: dict[Any, Check] = {
 }
 FILE: dict[Any, Check] = {
     "policy": All(no_blanks, section({**POLICY, "effective_from": moment})),
-    "groups": each(section(GROUP)),
+    "groups": each(group),
     "waivers": each(section(WAIVER)),
     "holds": each(section(HOLD)),
     "inventory": All(each(export), Length(max=MAX_EXPORTS, msg=f"may list at most {MAX_EXPORTS} exports")),
