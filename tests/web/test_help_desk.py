@@ -178,6 +178,14 @@ def test_lost_contact_is_one_list_with_a_runbook(page, server):
     assert text(page, "h1") == "SweepwatchLostContact"
 
 
+def test_a_cause_from_the_menu_replaces_the_one_before(page, server):
+    page.goto(f"{server.read_url}/?status=failing&rule=sweep_skipped")
+    choose(page, "Cause", "Lost contact")
+    assert names(page) == ["cut-off", "quiet"]
+    choose(page, "Cause", RULES["not_managed"].title)
+    assert "unmanaged" in names(page)
+
+
 def test_the_work_list_is_the_list_on_the_page_and_leads_back_to_each_machine(page, server):
     page.goto(f"{server.read_url}/?status=failing&ephemeral=false")
     listed = names(page)
