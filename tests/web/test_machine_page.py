@@ -14,7 +14,9 @@ pytestmark = pytest.mark.slow
 CONFIG = """
 policy: {period_days: 14}
 groups: [{name: hold, match: {team: legal}, policy: {period_days: 3650}}]
-waivers: [{match: {host.name: excused}, owner: Ada, reason: a new disk is due, expires: 2100-01-01}]
+waivers:
+  - {match: {host.name: excused}, owner: Ada, reason: a new disk is due, expires: 2100-01-01}
+  - {match: {host.name: on-leave}, rule: lost_contact, owner: Ada, reason: parental leave, expires: 2100-01-01}
 inventory: {file: ../machines.csv}
 """
 
@@ -78,6 +80,13 @@ def test_a_waived_fault_is_not_shown_as_failing(page, show):
     show("excused", excused.sweep(morning(1), error_count=1), excused.sweep(morning(1) + HOUR), excused.skip())
     assert texts(page, ".legend span") == ["waived on 2 days"]
     assert "by Ada until the end of 2100-01-01: a new disk is due" in text(page, "section.waived")
+
+
+def test_a_machine_on_leave_shows_its_waiver_and_sends_no_admin_after_it(page, show):
+    show("on-leave", Laptop("l", "on-leave").sweep(ago(30)))
+    card = text(page, "section.idle")
+    assert "by Ada until the end of 2100-01-01: parental leave" in card
+    assert "must fix it" not in card
 
 
 def test_a_skipped_sweep_is_not_the_last_sweep(page, show):
