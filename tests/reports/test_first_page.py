@@ -28,6 +28,17 @@ def test_a_machine_with_no_managed_settings_keeps_the_period_but_the_answer_is_n
     assert fleet.run(0, 2).stderr.startswith("1 of 1 machine verified. 0 of 1 managed; 1 not managed.")
 
 
+def test_an_export_that_came_back_short_is_told_beside_the_answer_until_its_rows_are_back(fleet):
+    listed, whole = MANAGED + "\ninventory: m", "host\na\nb\nc\n"
+    fleet.loads(0, listed, m=whole)
+    works(fleet, a, range(6))
+    fleet.loads(2.5, listed, m="host\na\n")
+    assert "lost many rows at once on 2026-01-07" in fleet.opening(3, 5)
+    assert "lost many rows" not in fleet.opening(0, 1)
+    fleet.loads(4, listed, m=whole)
+    assert "lost many rows" not in fleet.opening(3, 5)
+
+
 def test_the_managed_share_is_by_each_machines_last_evidence_in_the_range(fleet):
     fleet.loads(0, FOURTEEN + "\ninventory: m", m="host\nunseen\n")
     works(fleet, a, range(3))

@@ -19,6 +19,7 @@ from sweepwatch.reports.span import Span
 from sweepwatch.reports.tally import Tally
 from sweepwatch.reports.waivers import WaiverHistory
 from sweepwatch.store import Database
+from sweepwatch.store.configuration.inventory_import import inventory_shrunk
 from sweepwatch.store.configuration.policies import read_policies
 from sweepwatch.store.database import revisions
 from sweepwatch.store.evidence.uptime import outages
@@ -39,6 +40,7 @@ class Audit:
     waivers: WaiverHistory
     tally: Tally
     has_inventory: bool
+    inventory_shrunk_at: float | None  # if it was short during the range, and its rows are not back
     outages: list[TimeRange]
     pruned_before: float
     seal: str
@@ -89,6 +91,7 @@ def audit(
             waivers,
             Tally(len(span.day_ends()), waivers),
             has_inventory=history.had_inventory(connection, span.end),
+            inventory_shrunk_at=_inventory_shrunk_at(connection, span),
             outages=downtime,
             pruned_before=revisions(connection).pruned_before,
             seal=present_seal(connection),
@@ -103,6 +106,12 @@ def audit(
         held = merge((proof.since, proof.until) for proof in report.proofs)
         report.outages = [outage for since, until in held for outage in within(downtime, since, until)]
     return report
+
+
+def _inventory_shrunk_at(connection: Connection, span: Span) -> float | None:
+    state = revisions(connection)
+    was_short = state.inventory_shrunk_at <= span.end and inventory_shrunk(state, span.start)
+    return state.inventory_shrunk_at if was_short else None
 
 
 def _check_groups(subject: Subject, policies: PolicyHistory) -> None:

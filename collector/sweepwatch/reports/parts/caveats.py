@@ -61,6 +61,11 @@ def warnings(audit: Audit) -> Iterator[str]:
             f"This report leaves out {counted(len(audit.left_out), 'machine')} that only readers of holds may see. "
             "No figure here counts them."
         )
+    if audit.inventory_shrunk_at and not audit.is_proof:
+        yield (
+            f"The list of the fleet's machines lost many rows at once on {iso_day(audit.inventory_shrunk_at)}. If it "
+            "was cut off, machines that never reported may be missing here."
+        )
     yield from _policy_warnings(audit)
     if erasures := erasures_that_matter(audit):
         yield (
