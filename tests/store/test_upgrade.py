@@ -66,6 +66,7 @@ def server(tmp_path, location, old):
     """The released one, running."""
     (tmp_path / "machines.csv").write_text("host\nplain\nin-a-drawer\n")
     running = Server(tmp_path / "server", CONFIG % (tmp_path / "machines.csv"), db=location, command=old).start()
+    running.installations()  # that release never exits if it is stopped while its worker process is starting
     yield running
     running.stop()
 
