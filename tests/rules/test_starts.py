@@ -1,4 +1,4 @@
-"""Claude Code refuses to start."""
+"""What a start of Claude Code shows: a refusal, or a new managed period."""
 
 import pytest
 
@@ -46,3 +46,29 @@ def test_a_later_start_disproves_a_refusal_that_a_scan_foresaw(start, status):
 def test_silence_counts_again_from_the_last_refusal():
     story = refuses(Story().sweeps(0), 1).starts(2).uses(2, 3, 4)
     assert (story.on(3), story.on(4)) == ("passing", "failing: sweep_silent critical")
+
+
+@pytest.mark.parametrize(
+    ("swept", "started", "expected"),
+    [
+        (14, 3, "failing: period_mismatch/too_short critical"),
+        (14, 365, "failing: period_mismatch/too_long warning"),
+        (90, 3, "failing: period_mismatch/too_short critical"),
+        (90, 14, "failing: period_mismatch/too_long warning"),  # only a sweep or a scan proves the period
+        (14, None, "passing"),
+    ],
+)
+def test_a_wrong_managed_period_fails_before_a_sweep_has_used_it(swept, started, expected):
+    assert Story().sweeps(0, period=swept).starts(1, period=started).on(1.5) == expected
+
+
+def test_such_a_period_is_the_admins_to_correct_with_a_warning_if_that_deletes():
+    (finding,) = Story().sweeps(0).starts(1, period=365).verdict(2).findings
+    assert finding.fix_by == "admin"
+    assert "Managed settings set it" in finding.message
+    assert "deletes, for good" in finding.message
+
+
+def test_a_later_sweep_or_scan_outweighs_such_a_start():
+    assert Story().starts(0, period=3).sweeps(1).on(2) == "passing"
+    assert Story().starts(0, period=3).scans(1).on(2) == "passing"

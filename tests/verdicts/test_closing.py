@@ -29,6 +29,8 @@ def closings(story):
     ("story", "rule"),
     [
         (Story().sweeps(0, period=90).sweeps(2), "period_mismatch"),
+        (Story().sweeps(0).starts(1, period=3).starts(2), "period_mismatch"),
+        (Story().starts(1, period=3).sweeps(2), "period_mismatch"),
         (Story().sweeps(0, **DEFAULT).sweeps(2), "default_period"),
         (Story().sweeps(0, period=90).scans(4, managed="managed"), "period_mismatch"),
         (Story(MANAGED).starts(0, "no_source").starts(2), "not_managed"),
@@ -64,6 +66,7 @@ def test_a_laxer_policy_or_group_fixes_nothing(story, rule):
     ("story", "rule"),
     [
         (Story().sweeps(0, **DEFAULT).sweeps(2, period=365), "default_period"),
+        (Story().sweeps(0).starts(1, period=3).starts(2, "no_source", period=None), "period_mismatch"),
         (Story().uses(0, 1, 2).skips(3), "sweep_silent"),
         (Story(MANAGED).starts(0, "no_source").starts(2, "unproven"), "not_managed"),
         (Story().sweeps(0, error_count=1).sweeps(1), "sweep_errors"),  # a count that is left out is not 0

@@ -3,7 +3,7 @@
 from sweepwatch.rules.rule import FixBy
 from sweepwatch.text import in_days
 from sweepwatch.timeline import Snapshot
-from sweepwatch.timeline.settings import management, period_reading
+from sweepwatch.timeline.settings import management, period_reading, shown_periods
 
 DEFAULT_PERIOD_DAYS = 30  # Claude Code's
 
@@ -73,8 +73,7 @@ def who_may_delete(snapshot: Snapshot) -> FixBy:
 
 def shortening(snapshot: Snapshot) -> str:
     """Return a warning to end a message with, if the policy's period is shorter than the one in use."""
-    reading = period_reading(snapshot)
-    if reading is None or not snapshot.policy.too_long(reading.period_days):
+    if not any(snapshot.policy.too_long(shown.period_days) for shown in shown_periods(snapshot)):
         return ""
     return (
         " The next sweep then deletes, for good, every conversation that has not been used for "

@@ -1,13 +1,13 @@
-"""The period in use is outside the policy's."""
+"""The period in use, or the one that managed settings have set since, is outside the policy's."""
 
 from collections.abc import Iterator
 
-from sweepwatch.evidence import Scan, Sweep
+from sweepwatch.evidence import ManagedSettings, Scan, Sweep
 from sweepwatch.rules.advice import SET_IT, shortening
 from sweepwatch.rules.rule import Fault, FindingTotals, FixBy, Rule, Severity
 from sweepwatch.text import in_days
 from sweepwatch.timeline import Snapshot
-from sweepwatch.timeline.settings import management, period_reading
+from sweepwatch.timeline.settings import ShownPeriod, management, period_reading, shown_periods
 
 MESSAGES: dict[str | None, str] = {
     "too_long": "The sweep's period of {used} is too long; the policy is {required}. {advice}{shortening}",
@@ -20,6 +20,7 @@ ADVICE = {
         "sets it."
     ),
 }
+AT_A_START = "Managed settings set it when Claude Code last started. Correct cleanupPeriodDays in them."
 # A laptop's scan can print this too, so it does not say why the period must be long.
 UNDER_A_HOLD = "Deliver managed settings with at least that period at once, since the next sweep deletes."
 
@@ -31,11 +32,15 @@ def _fix_by(snapshot: Snapshot) -> FixBy:
     return FixBy.OWNER if is_left_to_its_user and is_unmanaged else FixBy.ADMIN
 
 
-def met_its_policy(snapshot: Snapshot, reading: Sweep | Scan) -> bool:
-    return snapshot.membership.policy_at(reading.at).accepts(reading.period_days, reading.used_default)
+def _used_default(reading: ShownPeriod) -> bool | None:
+    return not isinstance(reading, ManagedSettings) and reading.used_default
 
 
-def too_short(snapshot: Snapshot, reason: str | None, reading: Sweep | Scan, fix_by: FixBy) -> Fault:
+def met_its_policy(snapshot: Snapshot, reading: ShownPeriod) -> bool:
+    return snapshot.membership.policy_at(reading.at).accepts(reading.period_days, _used_default(reading))
+
+
+def too_short(snapshot: Snapshot, reason: str | None, reading: ShownPeriod, fix_by: FixBy) -> Fault:
     """A period that is too short is never merely a doubt, since the next sweep is the one that deletes.
 
     If it was long enough on its day, a new profile may have come with the new policy. A hold can't wait to see.
@@ -44,13 +49,21 @@ def too_short(snapshot: Snapshot, reason: str | None, reading: Sweep | Scan, fix
     return Fault(reason, Severity.CRITICAL, reading, fix_by, awaits_sweep=awaits_sweep, next_sweep_deletes=True)
 
 
+def _wrong_periods(snapshot: Snapshot) -> Iterator[ShownPeriod]:
+    """A later start can show that the period has gone wrong. Only a sweep or a scan can show that it is right."""
+    policy = snapshot.policy
+    for shown in shown_periods(snapshot):
+        is_told_of = policy.refuses_default(_used_default(shown))  # by `default_period`
+        if not is_told_of and not policy.accepts(shown.period_days, used_default=False):
+            yield shown
+
+
 def check(snapshot: Snapshot) -> Iterator[Fault]:
-    reading, policy = period_reading(snapshot), snapshot.policy
-    if reading is None or policy.accepts(reading.period_days, used_default=False):
+    wrong = list(_wrong_periods(snapshot))
+    if not wrong:
         return
-    if policy.refuses_default(reading.used_default):  # `default_period` tells of that
-        return
-    if policy.too_short(reading.period_days):
+    reading = next((shown for shown in wrong if snapshot.policy.too_short(shown.period_days)), wrong[0])
+    if snapshot.policy.too_short(reading.period_days):
         yield too_short(snapshot, "too_short", reading, _fix_by(snapshot))
     else:
         has_had_its_grace = snapshot.holds.released_at is not None
@@ -58,17 +71,21 @@ def check(snapshot: Snapshot) -> Iterator[Fault]:
         yield Fault("too_long", Severity.WARNING, reading, _fix_by(snapshot), outdated=outdated)
 
 
-def words(snapshot: Snapshot, reading: Sweep | Scan, _totals: FindingTotals) -> dict[str, str]:
+def words(snapshot: Snapshot, reading: ShownPeriod, _totals: FindingTotals) -> dict[str, str]:
+    advice = AT_A_START if isinstance(reading, ManagedSettings) else ADVICE[_fix_by(snapshot)]
     return {
         "used": in_days(reading.period_days or 0),
         "required": snapshot.policy.describe_period(),
-        "advice": UNDER_A_HOLD if snapshot.holds.names else ADVICE[_fix_by(snapshot)],
+        "advice": UNDER_A_HOLD if snapshot.holds.names else advice,
         "shortening": shortening(snapshot),
     }
 
 
-def is_fixed(snapshot: Snapshot, wrong: Sweep | Scan) -> bool:
+def is_fixed(snapshot: Snapshot, wrong: ShownPeriod) -> bool:
     """One wrong period that gives way to another is no fix."""
+    if isinstance(wrong, ManagedSettings):
+        latest = shown_periods(snapshot)[-1]
+        return latest.period_days is not None and snapshot.policy.accepts(latest.period_days, _used_default(latest))
     reading = period_reading(snapshot)
     if reading is None or not snapshot.policy.accepts(reading.period_days, reading.used_default):
         return False

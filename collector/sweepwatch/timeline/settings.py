@@ -11,6 +11,8 @@ from sweepwatch.timeline.snapshot import RECENT, Snapshot
 
 NOT_MANAGED = ("no_source", "no_period", "policy_invalid", "user_writable")
 
+ShownPeriod = Sweep | Scan | ManagedSettings
+
 
 class Management(NamedTuple):
     state: str  # one of MANAGED_STATES
@@ -28,6 +30,15 @@ def period_reading(snapshot: Snapshot) -> Sweep | Scan | None:
     if sweep is None or not client_wins(snapshot, sweep, scan) or _shows_a_hold_applied(snapshot, sweep, scan):
         return scan
     return sweep
+
+
+def shown_periods(snapshot: Snapshot) -> list[ShownPeriod]:
+    """Return the evidence for the period in use, and then a later start: a new profile shows there before any sweep."""
+    reading, start = period_reading(snapshot), snapshot.managed
+    shown: list[ShownPeriod] = [reading] if reading else []
+    if start and (reading is None or start.at > reading.at):
+        shown.append(start)
+    return shown
 
 
 def _shows_a_hold_applied(snapshot: Snapshot, sweep: Sweep, scan: Scan | None) -> bool:
@@ -73,10 +84,8 @@ def _stated_management(snapshot: Snapshot) -> Management:
 
 def holds_by_period(snapshot: Snapshot) -> MachineHolds:
     """Return its holds as its period leaves them: a long one may have come before a hold, and the usual one ends it."""
-    usual, reading, start = snapshot.group.policy, period_reading(snapshot), snapshot.managed
-    periods = [reading.period_days] if reading else []
-    if start and (reading is None or start.at > reading.at):  # a new profile shows at a start, before any sweep
-        periods.append(start.period_days)
+    usual, reading = snapshot.group.policy, period_reading(snapshot)
+    periods = [shown.period_days for shown in shown_periods(snapshot)]
     holds = snapshot.holds.after_showing(periods, usual, snapshot.now)
     is_over = reading is not None and holds.is_over(reading.period_days or 0, reading.at, usual)
     return holds.ended(snapshot.now) if is_over else holds
