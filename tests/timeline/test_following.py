@@ -135,6 +135,16 @@ def test_a_leavers_other_machines_are_forgotten_too(store, match, left):
     assert [sender.source.user_id for sender in loading.senders(store)] == left
 
 
+def test_a_guest_leads_neither_a_hold_nor_an_erasure_to_the_laptops_owner(store):
+    inventory = "host,serial,owner\nmac-7,C02AAA111,tam@example.com"
+    fleet = Fleet(store, hold(), inventory)
+    fleet.send(MAC.sweep(time(0)), Laptop("u3", "mac-7", **SERIAL, **TAM).sweep(time(0)))
+    assert held(fleet, 1) == [("u1", "mac-7")]
+    fleet.load(2, hold(more="released: settled"), inventory)
+    assert forget(store, "--match", "owner=rin@example.com", "--with-holds") == 0
+    assert [sender.source.user_id for sender in loading.senders(store)] == ["u3"]
+
+
 def test_the_store_still_verifies_when_a_machine_that_was_followed_is_forgotten(store):
     fleet = Fleet(store, hold()).send(MAC.sweep(time(0)), SECOND_DIRECTORY.sweep(time(0)))
     fleet.load(1, hold(more="released: settled"))
