@@ -55,6 +55,15 @@ def test_a_history_that_is_dated_by_its_last_use_has_lost_nothing(held):
     assert proof(held, 0, 5)["answer"] == "no_loss_seen"
 
 
+@pytest.mark.parametrize("changed_on", [2, 12])
+def test_a_change_of_the_minimum_between_two_scans_hides_no_loss(fleet, changed_on):
+    fleet.loads(0, HOLD)
+    fleet.loads(changed_on, HOLD.replace("1825", "1000"))
+    fleet.sends(measured(1, "history", 1, 5_000, -300), measured(changed_on, "history", 0, 0, None))
+    made = fleet.json(None, 15, *PROOF)
+    assert (made["summary"]["holds"]["answer"], sum(len(stay["shrunk"]) for stay in made["holds"])) == ("lost", 1)
+
+
 def test_a_history_that_may_have_gone_before_the_hold_is_not_called_its_loss(fleet):
     fleet.loads(0, NO_HOLD)
     fleet.loads(2, HOLD)

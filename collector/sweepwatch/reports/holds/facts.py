@@ -17,7 +17,7 @@ LOOK_BACK = LOSS_IS_REPEATED_FOR
 
 
 class HeldFacts(NamedTuple):
-    """What was reported from LOOK_BACK before a stay, and what that shows. Each list is oldest first."""
+    """What was reported from LOOK_BACK before its hold began, and what that shows. Each list is oldest first."""
 
     sweeps: list[Sweep]
     scans: list[Scan]
@@ -33,7 +33,7 @@ def read_held_facts(connection: Connection, stay: Stay, until: float) -> HeldFac
     for sender, left_at in stay.senders.items():
         # One that left during the stay proved to be another machine, and says nothing of this one from then on.
         ours_until = left_at if left_at < stay.until else FOREVER
-        facts += history.facts_of(connection, sender, stay.since - LOOK_BACK, min(until, ours_until))
+        facts += history.facts_of(connection, sender, stay.held_since - LOOK_BACK, min(until, ours_until))
     facts.sort(key=attrgetter("at"))
     sweeps = [fact for fact in facts if isinstance(fact, Sweep)]
     scans = [fact for fact in facts if isinstance(fact, Scan)]

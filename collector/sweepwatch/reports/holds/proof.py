@@ -83,7 +83,7 @@ def prove(connection: Connection, record: Record, stay: Stay, span: Span, outage
         sweeps=[sweep for sweep in facts.sweeps if since <= sweep.at < until],
         scanned_at=[scan.at for scan in facts.scans if since <= scan.at < until],
         vanished=[loss for loss in facts.vanished if since <= loss.until < until],
-        shrunk=[loss for loss in facts.shrunk if stay.since <= loss.since and since <= loss.until < until],
+        shrunk=[loss for loss in facts.shrunk if stay.held_since <= loss.since and since <= loss.until < until],
         unreported=[sweep for sweep in facts.unreported if since <= sweep.at < until],
         damaged_at=[at for at in facts.damaged_at if since <= at < until],
         gaps=_gaps(facts, since, until, outages),
@@ -98,7 +98,7 @@ def _gaps(facts: HeldFacts, since: float, until: float, outages: Sequence[TimeRa
 
 def _unwatched(stay: Stay, facts: HeldFacts, since: float, horizon: float) -> list[TimeRange]:
     """Two scans on either side of the stay's start or end vouch for nothing if text went between them."""
-    across_the_start = [(loss.since, loss.until) for loss in facts.shrunk if loss.since < stay.since]
+    across_the_start = [(loss.since, loss.until) for loss in facts.shrunk if loss.since < stay.held_since]
     losses: list[Vanished | Shrunk] = [*facts.vanished, *facts.shrunk]
     across_the_end = [(loss.since, loss.until) for loss in losses if loss.until >= stay.until]
     return merge([*find_unwatched(since, horizon, facts.scans), *across_the_start, *across_the_end])

@@ -18,6 +18,7 @@ class Stay(NamedTuple):
     name: str  # of the hold
     since: float
     until: float  # FOREVER if it goes on
+    held_since: float  # earlier than `since`, if only the hold's minimum changed then
     min_period_days: int
     grace_days: int
     senders: Mapping[int, float]  # each with the time until which it was this installation's
@@ -34,17 +35,19 @@ def join_stays(stays: Sequence[Stay]) -> list[Stay]:
     """Sort them, and make one of those that follow each other with no change of hold or minimum."""
     joined: list[Stay] = []
     for stay in sorted(stays, key=lambda stay: (stay.name, stay.since)):
-        if joined and _continues(stay, joined[-1]):
+        if not joined or not _follows(stay, joined[-1]):
+            joined.append(stay)
+        elif stay.min_period_days != joined[-1].min_period_days:
+            joined.append(stay._replace(held_since=joined[-1].held_since))
+        else:
             earlier = joined.pop()
             senders = {**earlier.senders, **stay.senders}
             joined.append(earlier._replace(until=stay.until, why_ended=stay.why_ended, senders=senders))
-        else:
-            joined.append(stay)
     return sorted(joined, key=lambda stay: stay.since)
 
 
-def _continues(stay: Stay, earlier: Stay) -> bool:
-    return stay.name == earlier.name and stay.min_period_days == earlier.min_period_days and stay.since == earlier.until
+def _follows(stay: Stay, earlier: Stay) -> bool:
+    return stay.name == earlier.name and stay.since == earlier.until
 
 
 def _under_holds(
@@ -60,6 +63,7 @@ def _under_holds(
             name=phase.name,
             since=phase.since,
             until=phase.until,
+            held_since=phase.since,
             min_period_days=phase.min_period_days,
             grace_days=policy_of(policies.groups.at(phase.since), meanwhile[0].value.group).grace_days,
             senders={sender: until for state, _, until in meanwhile for sender in state.installation.senders},
