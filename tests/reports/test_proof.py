@@ -72,6 +72,13 @@ def test_a_history_that_may_have_gone_before_the_hold_is_not_called_its_loss(fle
     assert (made["answer"], made["unwatched"]) == ("no_loss_seen", [{"from": iso(time(2)), "until": iso(time(2.6))}])
 
 
+def test_a_history_that_went_during_a_holiday_around_the_holds_start_was_not_watched(fleet):
+    fleet.loads(0, NO_HOLD)
+    fleet.loads(12, HOLD)
+    fleet.sends(measured(1, "history", 1, 5_000, -300), measured(12, "history", 0, 0, None, previous_at=time(1.6)))
+    assert proof(fleet, 0, 12)["unwatched"] == [{"from": iso(time(12)), "until": iso(time(12.6))}]
+
+
 @pytest.mark.parametrize(
     ("after", "answer"),
     [((20, 900, 1), "lost"), ((95, 9_000, -10), "lost"), ((95, 9_000, -60), "no_loss_seen")],
