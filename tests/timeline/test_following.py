@@ -135,6 +135,19 @@ def test_a_leavers_other_machines_are_forgotten_too(store, match, left):
     assert [sender.source.user_id for sender in loading.senders(store)] == left
 
 
+@pytest.mark.parametrize(
+    ("sends", "is_held"),
+    [({}, True), (RIN, True), (SERIAL, True), (TAM, False), ({"host.serial": "C02BBB222"}, False)],
+)
+def test_a_hold_reaches_a_machine_that_first_reports_after_its_row_has_left(store, sends, is_held):
+    others = "host,serial,owner\nb,,b\nc,,c\nd,,d"
+    fleet = Fleet(store, hold(), f"{others}\nmac-7,C02AAA111,rin@example.com")
+    fleet.load(2, hold(), others)
+    fleet.send(Laptop("u1", "mac-7", **sends).sweep(time(4), transcripts_deleted=3))
+    assert [it.hidden for it in fleet.verdicts(5).values() if it.installation.user_id == "u1"] == [is_held]
+    assert misjudged(store, time(5)) == []
+
+
 def test_a_guest_leads_neither_a_hold_nor_an_erasure_to_the_laptops_owner(store):
     inventory = "host,serial,owner\nmac-7,C02AAA111,tam@example.com"
     fleet = Fleet(store, hold(), inventory)

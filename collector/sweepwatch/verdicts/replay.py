@@ -39,7 +39,7 @@ from sweepwatch.timeline.sharing import find_shared_directory
 from sweepwatch.times import DAY, start_of_day
 from sweepwatch.verdicts.record import Progress, Recorder
 from sweepwatch.verdicts.status import Assessment, assessment, state_after_error, verdict_of, vouched_rows
-from sweepwatch.verdicts.unseen import holds_by_its_past
+from sweepwatch.verdicts.unseen import holds_of_its_rows
 from sweepwatch.verdicts.values import Verdict
 
 IN_REPORTS_AFTER_RETIRING = 365 * DAY  # a retired laptop may still hold data
@@ -156,17 +156,16 @@ class Replay:
         if not self._policies.hold_changes:
             return {}
         snapshots = list(self._snapshots.values())
-        family = [one.membership.as_candidate(self._held_as_row(one.installation, now)) for one in snapshots]
+        family = [one.membership.as_candidate(self._held_as_row(one, now)) for one in snapshots]
         after = zip(snapshots, family_holds(family, self._neighbours, self._policies, now), strict=True)
         return {snapshot: holds for snapshot, holds in after if holds != snapshot.holds}
 
-    def _held_as_row(self, installation: Installation, now: float) -> dict[str, Labels]:
+    def _held_as_row(self, snapshot: Snapshot, now: float) -> dict[str, Labels]:
         """Return what its rows were held by, at the moment when a new sender may first tie it to them."""
-        held_by: dict[str, Labels] = {}
-        if installation.senders[-1].first_at == now and self._policies.holds.at(now):
-            for row in installation.rows:
-                held_by |= holds_by_its_past(row, self._family.inventory, self._policies, now)
-        return held_by
+        if snapshot.installation.senders[-1].first_at != now or not self._policies.holds.at(now):
+            return {}
+        address = snapshot.membership.description.attributes.get("user.email")
+        return holds_of_its_rows(snapshot.installation, address, self._family.inventory, self._policies, now)
 
     def _show_to_rules(self, snapshot: Snapshot, facts: Sequence[Fact]) -> None:
         """Let each rule remember what it needs of these new facts."""

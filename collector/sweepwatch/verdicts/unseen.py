@@ -3,8 +3,9 @@
 import math
 from collections.abc import Sequence
 
+from sweepwatch.identity import Installation
 from sweepwatch.identity.duplicates import with_duplicates
-from sweepwatch.identity.inventory import Inventory, listed_rows
+from sweepwatch.identity.inventory import Inventory, listed_rows, matching_rows, removed_rows
 from sweepwatch.policy import Labels, PolicyHistory
 from sweepwatch.timeline import Description
 from sweepwatch.timeline.placing import HoldCandidate, next_holds
@@ -59,23 +60,29 @@ def _listing_times(inventory: Inventory) -> list[float]:
     return [listing.since for listings in inventory.values() for listing in listings]
 
 
-def holds_by_its_past(id: str, inventory: Inventory, policies: PolicyHistory, now: float) -> dict[str, Labels]:
-    """Return the holds that a row matched once and no longer does, each with what it matched.
+def holds_of_its_rows(
+    installation: Installation, address: str | None, inventory: Inventory, policies: PolicyHistory, now: float
+) -> dict[str, Labels]:
+    """Return the holds that only its rows' past can bring to a new installation, each with what the row matched.
 
-    They are for an installation that now comes to stand for the row. If the laptop has gone to another owner, that
-    installation is the new owner's, and there are none.
+    The row has changed since, or has left the inventory. If the laptop has gone to another owner, the installation is
+    the new owner's, and there are none. Without a row, the `address` that is signed in tells who has it.
     """
-    record, verdicts, _ = _play_row(id, inventory, (), policies, now)
-    if not verdicts:
-        return {}
-    machine = verdicts[0].installation
-    still_matched = {hold.name for hold in policies.holds.at(now) if any(map(hold.covers, machine.labels_for_holds()))}
+    sources = [sender.source for sender in installation.senders]
     held_by = {}
-    for phase in record.holds.held:
-        owners_then = [owner.lower() for owner in phase.joined_by["owner"]]
-        has_changed_hands = any(owners_then) and machine.owner and machine.owner.lower() not in owners_then
-        if phase.name not in still_matched and not has_changed_hands:
-            held_by[phase.name] = phase.joined_by
+    for id in installation.rows or matching_rows(sources, removed_rows(inventory, -math.inf, now)):
+        record, verdicts, _ = _play_row(id, inventory, (), policies, now)
+        if not verdicts:
+            continue
+        row = verdicts[0].installation
+        listed_labels = row.labels_for_holds() if installation.rows else []
+        still_matched = {hold.name for hold in policies.holds.at(now) if any(map(hold.covers, listed_labels))}
+        key, person = ("owner", row.owner) if installation.rows else ("user.email", address)
+        for phase in record.holds.held:
+            people_then = [one.lower() for one in phase.joined_by[key]]
+            has_changed_hands = any(people_then) and person and person.lower() not in people_then
+            if phase.name not in still_matched and not has_changed_hands:
+                held_by[phase.name] = phase.joined_by
     return held_by
 
 
