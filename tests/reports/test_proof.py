@@ -64,6 +64,50 @@ def test_a_change_of_the_minimum_between_two_scans_hides_no_loss(fleet, changed_
     assert (made["summary"]["holds"]["answer"], sum(len(stay["shrunk"]) for stay in made["holds"])) == ("lost", 1)
 
 
+def history_of(size):
+    return {"exposure.history.files": 1, "exposure.history.bytes": size, "exposure.history.oldest_at": time(-9), **LONG}
+
+
+def test_a_name_that_has_passed_tells_its_loss_once_and_its_disk_is_compared_with_no_others(fleet):
+    fleet.loads(0, HOLD)
+    for day in range(30):
+        pod = Laptop("u1", f"pod-{day}", team="legal")
+        sweep = pod.sweep(time(day + 0.5), transcripts_deleted=int(day == 3), **LONG)
+        fleet.sends(sweep, pod.scan(time(day + 0.6), **history_of(5_000 - day)))
+    lost = [stay for stay in fleet.json(None, 30, *PROOF)["holds"] if stay["answer"] == "lost"]
+    assert [(stay["host"], stay["shrunk"]) for stay in lost] == [("pod-3", [])]
+
+
+@pytest.mark.parametrize("cut_on", [1, 2, 9])
+def test_a_loss_between_two_names_is_still_told_once_when_they_have_passed(fleet, cut_on):
+    fleet.loads(0, HOLD)
+    for day in range(30):
+        pod = Laptop("u1", f"pod-{day}", team="legal")
+        values = history_of(5_000 if day < cut_on else 40) | {"vanished": 0, "previous_at": time(day - 0.4)}
+        fleet.sends(pod.sweep(time(day + 0.5), **LONG), pod.scan(time(day + 0.6), **values))
+    lost = [stay["host"] for stay in fleet.json(None, 30, *PROOF)["holds"] if stay["shrunk"]]
+    assert lost == [f"pod-{cut_on - 1}"]
+
+
+@pytest.mark.parametrize(("previous", "answer"), [(1.6, "lost"), (None, "no_loss_seen"), (0.3, "no_loss_seen")])
+def test_a_workspaces_history_is_compared_across_its_names_if_their_scans_share_a_home(fleet, previous, answer):
+    fleet.loads(0, HOLD)
+    for day, size, previous_day in ((1, 5_000, None), (2, 40, previous)):
+        values = history_of(size)
+        values |= {"vanished": 0, "previous_at": time(previous_day)} if previous_day else {}
+        pod = Laptop("u1", f"pod-{day}", team="legal")
+        fleet.sends(pod.sweep(time(day + 0.5), **LONG), pod.scan(time(day + 0.6), **values))
+    assert fleet.json(None, 5, *PROOF)["summary"]["holds"]["answer"] == answer
+
+
+def test_what_a_sweep_deleted_long_before_the_hold_did_not_vanish_under_it(fleet):
+    fleet.loads(0, NO_HOLD)
+    fleet.loads(10, HOLD)
+    fleet.sends(scan(1, 0, period_days=14), rin.sweep(time(1.2), transcripts_deleted=3))
+    fleet.sends(scan(11, 1, vanished=3, vanished_at=time(11), marker_at=time(1.2)))
+    assert proof(fleet, 0, 12)["answer"] == "no_loss_seen"
+
+
 def test_a_history_that_may_have_gone_before_the_hold_is_not_called_its_loss(fleet):
     fleet.loads(0, NO_HOLD)
     fleet.loads(2, HOLD)

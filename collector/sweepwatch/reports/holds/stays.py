@@ -1,11 +1,11 @@
 """When each machine was under which hold, and why that began and ended."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from sweepwatch.policy import PolicyHistory, policy_of
 from sweepwatch.timeline.holds import HoldPhase, Phase
-from sweepwatch.times import FOREVER
+from sweepwatch.times import FOREVER, TimeRange
 from sweepwatch.verdicts import Interval, State
 
 LEFT_REPORTS = "It became part of another installation, or left the fleet."
@@ -21,7 +21,7 @@ class Stay(NamedTuple):
     held_since: float  # earlier than `since`, if only the hold's minimum changed then
     min_period_days: int
     grace_days: int
-    senders: Mapping[int, float]  # each with the time until which it was this installation's
+    senders: Mapping[int, TimeRange]  # each with when it was this installation's, or from 0 if before the stay
     why_began: str
     why_ended: str | None = None
 
@@ -41,9 +41,17 @@ def join_stays(stays: Sequence[Stay]) -> list[Stay]:
             joined.append(stay._replace(held_since=joined[-1].held_since))
         else:
             earlier = joined.pop()
-            senders = {**earlier.senders, **stay.senders}
+            senders = _first_to_last([*earlier.senders.items(), *stay.senders.items()])
             joined.append(earlier._replace(until=stay.until, why_ended=stay.why_ended, senders=senders))
     return sorted(joined, key=lambda stay: stay.since)
+
+
+def _first_to_last(times: Iterable[tuple[int, TimeRange]]) -> dict[int, TimeRange]:
+    """Make one range of each sender's, which come oldest first."""
+    whole: dict[int, TimeRange] = {}
+    for sender, (since, until) in times:
+        whole[sender] = (whole[sender][0] if sender in whole else since, until)
+    return whole
 
 
 def _follows(stay: Stay, earlier: Stay) -> bool:
@@ -66,7 +74,11 @@ def _under_holds(
             held_since=phase.since,
             min_period_days=phase.min_period_days,
             grace_days=policy_of(policies.groups.at(phase.since), meanwhile[0].value.group).grace_days,
-            senders={sender: until for state, _, until in meanwhile for sender in state.installation.senders},
+            senders=_first_to_last(
+                (sender, (since if since > phase.since else 0, until))
+                for state, since, until in meanwhile
+                for sender in state.installation.senders
+            ),
             why_began=MINIMUM_CHANGED if (phase.name, phase.since) in held_until else phase.why,
             why_ended=_why_ended(phase, by_start.get((phase.name, phase.until))),
         )

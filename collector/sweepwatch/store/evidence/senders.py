@@ -49,6 +49,13 @@ def senders_by(connection: Connection, column: str, values: Iterable[str]) -> di
     return found
 
 
+def newer_in_family(connection: Connection, sender: int, since: float, limit: int) -> list[int]:
+    """Return the first few senders of this one's family that appeared after that time. All are given by number."""
+    family = select(senders.c.family).where(senders.c.number == sender).scalar_subquery().correlate(None)
+    newer = select(senders.c.number).where(senders.c.family == family, senders.c.first_at > since)
+    return list(connection.scalars(newer.order_by(senders.c.first_at).limit(limit)))
+
+
 def newest_evidence_at(connection: Connection) -> float:
     """Return the time of the newest evidence, or 0. Only the families that were judged last are looked at."""
     families, installations = tables.families.c, tables.installations.c
