@@ -157,7 +157,7 @@ def print_times(kind: str, machines: int, small: Times, large: Times) -> bool:
 
 
 @click.command(help=__doc__)
-@click.option("--machines", type=click.IntRange(20), default=30, help="In the larger fleet.")
+@click.option("--machines", type=click.IntRange(20), default=80, help="In the larger fleet.")
 def main(machines: int) -> None:
     logging.getLogger("sweepwatch").setLevel(logging.ERROR)  # each migration would announce itself
     with tempfile.TemporaryDirectory() as folder, closing(Postgres()) if installed() else nullcontext() as postgres:
