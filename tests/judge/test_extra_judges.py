@@ -26,8 +26,8 @@ from tests.lab.programs import eventually
 from tests.lab.story import FOURTEEN
 
 # sweepwatch on three cores, with small rounds. Each of its processes runs the top of this file. Once it has written a
-# round, and before it commits, a judge leaves a mark, and one of the kind VICTIM kills itself. The main judge is slow
-# until an extra one has got that far, however busy this host is.
+# round, and before it commits, a judge leaves a mark, and one of the kind VICTIM kills itself. The main judge waits
+# until an extra one has got that far, and the extra ones then wait for it, so both kinds write on any host.
 ON_THREE_CORES = """
 import os, pathlib, time
 from sweepwatch.cli import main
@@ -40,7 +40,8 @@ claim, write, kind = work.queue.claim, work._write, "main"
 def claiming(connection, state, now, most, share):
     global kind
     kind = "extra" if share else "main"
-    return claim(connection, state, now, most, share) if share or any(marks.glob("extra-*")) else []
+    turn = "main" if any(marks.glob("extra-*")) else "extra"
+    return claim(connection, state, now, most, share) if kind == turn or any(marks.glob("main-*")) else []
 
 def writing(*args):
     write(*args)
