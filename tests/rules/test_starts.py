@@ -4,6 +4,8 @@ import pytest
 
 from sweepwatch.evidence import REFUSALS, ManagedSettings
 from sweepwatch.formats.evidence_text import describe
+from tests.lab.fleet import Fleet
+from tests.lab.otlp import Laptop
 from tests.lab.story import MANAGED, Story, time
 
 
@@ -72,3 +74,12 @@ def test_such_a_period_is_the_admins_to_correct_with_a_warning_if_that_deletes()
 def test_a_later_sweep_or_scan_outweighs_such_a_start():
     assert Story().starts(0, period=3).sweeps(1).on(2) == "passing"
     assert Story().starts(0, period=3).scans(1).on(2) == "passing"
+
+
+def test_a_machine_is_still_judged_when_such_a_start_proves_to_be_anothers(store):
+    first, second = (Laptop("u1", f"mac-{n}", **{"host.id": f"a{n}" * 16}) for n in (1, 2))
+    nameless = Laptop("u1")
+    fleet = Fleet(store).send(first.prompt(time(0)), nameless.start(time(0.1), '{"cleanupPeriodDays":3}'))
+    fleet.send(second.prompt(time(0.2)), nameless.prompt(time(1)))
+    reasons = {it.installation.host: it.reason for it in fleet.verdicts(1.5).values()}
+    assert reasons["mac-1"] == "no_sweep_yet"

@@ -84,8 +84,10 @@ def words(snapshot: Snapshot, reading: ShownPeriod, _totals: FindingTotals) -> d
 def is_fixed(snapshot: Snapshot, wrong: ShownPeriod) -> bool:
     """One wrong period that gives way to another is no fix."""
     if isinstance(wrong, ManagedSettings):
-        latest = shown_periods(snapshot)[-1]
-        return latest.period_days is not None and snapshot.policy.accepts(latest.period_days, _used_default(latest))
+        shown = shown_periods(snapshot)  # none, if that start has proved to be another machine's
+        if not shown or shown[-1].period_days is None:
+            return False
+        return snapshot.policy.accepts(shown[-1].period_days, _used_default(shown[-1]))
     reading = period_reading(snapshot)
     if reading is None or not snapshot.policy.accepts(reading.period_days, reading.used_default):
         return False
