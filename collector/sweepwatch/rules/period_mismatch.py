@@ -60,13 +60,10 @@ def _wrong_periods(snapshot: Snapshot) -> Iterator[ShownPeriod]:
 
 def check(snapshot: Snapshot) -> Iterator[Fault]:
     wrong = list(_wrong_periods(snapshot))
-    if not wrong:
-        return
-    reading = next((shown for shown in wrong if snapshot.policy.too_short(shown.period_days)), wrong[0])
-    if snapshot.policy.too_short(reading.period_days):
-        yield too_short(snapshot, "too_short", reading, _fix_by(snapshot))
-    else:
-        has_had_its_grace = snapshot.holds.released_at is not None
+    if short := [shown for shown in wrong if snapshot.policy.too_short(shown.period_days)]:
+        yield too_short(snapshot, "too_short", short[0], _fix_by(snapshot))
+    elif wrong:
+        reading, has_had_its_grace = wrong[0], snapshot.holds.released_at is not None
         outdated = met_its_policy(snapshot, reading) and not has_had_its_grace
         yield Fault("too_long", Severity.WARNING, reading, _fix_by(snapshot), outdated=outdated)
 

@@ -33,6 +33,11 @@ class Description(NamedTuple):
         return cls(id, None, row.host or None, names, row.machine_id or None, row.serial or None, rows=rows)
 
     @property
+    def address(self) -> str:
+        """The account that is signed in, in lower case, or "" if none is known."""
+        return self.attributes.get("user.email", "").lower()
+
+    @property
     def owner(self) -> str | None:
         """The owner by the inventory, or else the account that is signed in."""
         return next((row.owner for row in _speaking(self.rows) if row.owner), self.attributes.get("user.email"))

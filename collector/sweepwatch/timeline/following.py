@@ -48,17 +48,12 @@ def follows(other: Description, theirs: Description) -> Tie | None:
 
 def _is_someone_elses(other: Description, theirs: Description) -> bool:
     """The address decides, since many people can use a machine with one owner. Then the owner does, then the serial."""
-    address, owners = _signed_in(other), _values(other, "owner")
-    their_addresses = _signed_in(theirs) or _values(theirs, "user.email")  # a guest is not the machine's owner
-    if address and their_addresses:
-        return address.isdisjoint(their_addresses)
-    if owners:
+    their_addresses = {theirs.address} if theirs.address else _values(theirs, "user.email")  # a guest is not the owner
+    if other.address and their_addresses:
+        return other.address not in their_addresses
+    if owners := _values(other, "owner"):
         return owners.isdisjoint(_values(theirs, "owner") | _values(theirs, "user.email"))
     return bool(_serials(other) and _serials(theirs)) and _serials(other).isdisjoint(_serials(theirs))
-
-
-def _signed_in(installation: Description) -> set[str]:
-    return {installation.attributes.get("user.email", "").lower()} - {""}
 
 
 def _serials(installation: Description) -> set[str]:

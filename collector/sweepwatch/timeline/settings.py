@@ -84,8 +84,8 @@ def _stated_management(snapshot: Snapshot) -> Management:
 
 def holds_by_period(snapshot: Snapshot) -> MachineHolds:
     """Return its holds as its period leaves them: a long one may have come before a hold, and the usual one ends it."""
-    usual, reading = snapshot.group.policy, period_reading(snapshot)
-    periods = [shown.period_days for shown in shown_periods(snapshot)]
+    usual, periods = snapshot.group.policy, [shown.period_days for shown in shown_periods(snapshot)]
     holds = snapshot.holds.after_showing(periods, usual, snapshot.now)
+    reading = period_reading(snapshot) if holds.hidden else None
     is_over = reading is not None and holds.is_over(reading.period_days or 0, reading.at, usual)
     return holds.ended(snapshot.now) if is_over else holds

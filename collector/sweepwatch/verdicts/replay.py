@@ -164,7 +164,7 @@ class Replay:
         """Return what its rows were held by, at the moment when a new sender may first tie it to them."""
         if snapshot.installation.senders[-1].first_at != now or not self._policies.holds.at(now):
             return {}
-        address = snapshot.membership.description.attributes.get("user.email")
+        address = snapshot.membership.description.address
         return holds_of_its_rows(snapshot.installation, address, self._family.inventory, self._policies, now)
 
     def _show_to_rules(self, snapshot: Snapshot, facts: Sequence[Fact]) -> None:

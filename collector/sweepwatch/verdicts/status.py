@@ -171,12 +171,11 @@ def vouched_rows(snapshot: Snapshot) -> list[str]:
     description = snapshot.membership.description
     if snapshot.holds.hidden:
         return list(description.rows)
-    email = description.attributes.get("user.email", "").lower()
     vouched = []
     for id, row in description.rows.items():
         if id in snapshot.membership.reissued:
             continue
-        is_another_account = "@" in row.owner and email not in ("", row.owner.lower())
+        is_another_account = "@" in row.owner and description.address not in ("", row.owner.lower())
         if not is_another_account or snapshot.now < _unused_from(snapshot):
             vouched.append(id)
     return vouched

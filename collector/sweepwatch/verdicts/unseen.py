@@ -61,7 +61,7 @@ def _listing_times(inventory: Inventory) -> list[float]:
 
 
 def holds_of_its_rows(
-    installation: Installation, address: str | None, inventory: Inventory, policies: PolicyHistory, now: float
+    installation: Installation, address: str, inventory: Inventory, policies: PolicyHistory, now: float
 ) -> dict[str, Labels]:
     """Return the holds that only its rows' past can bring to a new installation, each with what the row matched.
 
