@@ -157,6 +157,7 @@ def print_times(kind: str, machines: int, small: Times, large: Times) -> bool:
 
 
 @click.command(help=__doc__)
+# An extra judge takes most of a second to start, which would decide the ratios of a much smaller fleet.
 @click.option("--machines", type=click.IntRange(20), default=80, help="In the larger fleet.")
 def main(machines: int) -> None:
     logging.getLogger("sweepwatch").setLevel(logging.ERROR)  # each migration would announce itself
