@@ -21,7 +21,14 @@ def advice(story, day=4):
 
 @pytest.mark.parametrize(
     "story",
-    [Story().uses(3), Story().sweeps(0).uses(1, 2, 3), Story().scans(3, due=-20), Story(A_YEAR).starts(3, period=365)],
+    [
+        Story().uses(3),
+        Story().sweeps(0).uses(1, 2, 3),
+        Story().scans(3, due=-20),
+        Story(A_YEAR).starts(3, period=365),
+        Story(A_YEAR).starts(0, "no_source").sweeps(0.1, period=365).uses(1, 2, 3),  # its user has set the period
+        Story().sweeps(0).starts(1, "no_source").uses(1, 2, 3),  # its profile has gone, but the default is long enough
+    ],
 )
 def test_a_machine_that_has_not_swept_is_given_the_command(story):
     assert [
@@ -37,6 +44,8 @@ def test_a_machine_that_has_not_swept_is_given_the_command(story):
         Story(A_YEAR).sweeps(0, period=365).starts(1).uses(1, 2, 3),  # a shorter profile has come since
         Story(A_MANAGED_YEAR).sweeps(0, period=365).starts(1, "no_source").uses(1, 2, 3),  # its profile has gone
         Story(A_MANAGED_YEAR).sweeps(0, period=365).starts(1, "no_period").skips(1),
+        Story(A_YEAR).sweeps(0, period=365).starts(1, "no_source").uses(1, 2, 3),  # whether or not one is required
+        Story(A_YEAR).sweeps(0, period=365).starts(1, "no_period").skips(1),
         Story(A_YEAR).scans(3, due=-20),
         Story(HELD).starts(3, period=1825),
         Story(HELD).sweeps(0, period=1825).uses(1, 2, 3),
@@ -46,6 +55,12 @@ def test_a_machine_that_has_not_swept_is_given_the_command(story):
 def test_but_never_where_a_sweep_may_delete_what_must_be_kept(story):
     assert "claude -p --verbose" not in advice(story)
     assert {finding.fix_by for finding in story.verdict(4).findings if finding.rule != "at_risk"} <= {"admin"}
+
+
+@pytest.mark.parametrize("managed", ["no_source", "managed"])
+def test_nor_where_a_scan_since_the_last_sweep_shows_too_short_a_period(managed):
+    story = Story(A_YEAR).sweeps(0, period=365, error_count=1).scans(1, period=30, managed=managed)
+    assert "The next sweep may delete too early" in advice(story, 2)
 
 
 @pytest.mark.parametrize(("system", "forms"), [("darwin", (True, False)), ("windows", (False, True))])

@@ -47,15 +47,22 @@ def find_the_folder(snapshot: Snapshot) -> str:
     return 'On macOS and Linux, `find ~/.claude -type d ! -perm -700 -o ! -user "$USER"` names it.'
 
 
+def _shortest_next_period(snapshot: Snapshot) -> int:
+    """Return the shortest period that the next sweep may use. The last one may have gone with its profile."""
+    reading, (state, shown_by) = period_reading(snapshot), management(snapshot)
+    periods = [fact.period_days for fact in (reading, snapshot.managed) if fact and fact.period_days]
+    tells_the_period = state in ("managed", "no_source", "no_period")
+    if tells_the_period and shown_by and (reading is None or shown_by.at > reading.at):
+        periods.append(shown_by.period_days or DEFAULT_PERIOD_DAYS)
+    return min(periods, default=DEFAULT_PERIOD_DAYS)
+
+
 def why_not_sweep(snapshot: Snapshot) -> str | None:
     """Return what must come first, if a sweep may now delete what must be kept."""
-    policy, reading, start = snapshot.policy, period_reading(snapshot), snapshot.managed
+    policy = snapshot.policy
     if snapshot.scan and snapshot.scan.backdated:
         return "The next sweep deletes recent conversations with a wrong file time, so first close at_risk."
-    periods = [fact.period_days for fact in (reading, start) if fact and fact.period_days]
-    if policy.require_managed and management(snapshot).state in ("no_source", "no_period"):
-        periods.append(DEFAULT_PERIOD_DAYS)  # the last period may have gone with its profile
-    if policy.too_short(min(periods, default=DEFAULT_PERIOD_DAYS)):
+    if policy.too_short(_shortest_next_period(snapshot)):
         return f"The next sweep may delete too early, so first have managed settings set {policy.describe_period()}."
     return DELETE_NOTHING if policy.preserve else None
 
