@@ -1,23 +1,15 @@
 """What machines are held to, and since when."""
 
-import fnmatch
-import re
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from typing import Generic, Literal, NamedTuple, TypeVar
 
+from sweepwatch.matching import Labels, Match, matches, matches_person
 from sweepwatch.text import in_days
 
 DEFAULT_GROUP = "default"
-PERSON = ("owner", "user.email")  # to a hold and to an erasure, both name the same person
 T = TypeVar("T")
-
-# Attribute name -> globs, any of which may match. Letter case plays no part.
-Match = Mapping[str, tuple[str, ...]]
-# Attribute name -> an installation's values for it. A laptop can have several host names.
-Labels = Mapping[str, Sequence[str]]
 
 
 @dataclass(frozen=True)
@@ -164,40 +156,6 @@ class Versions(Generic[T]):
         return [item for version in self.versions for item in version.items]
 
 
-class InventoryRow(NamedTuple):
-    """One machine as the inventory lists it. The host, serial and machine id are in the form that evidence has."""
-
-    name: str  # as it is written
-    host: str = ""
-    serial: str = ""
-    machine_id: str = ""
-    owner: str = ""
-    columns: Mapping[str, str] = {}  # those that groups and waivers match, under the name that matches them
-    duplicate: str = ""  # if other rows list the same machine: "latest" or "older", by its check-in
-
-
-class InventoryLine(NamedTuple):
-    """A row, with what may change in each export and so has no history."""
-
-    row: InventoryRow
-    checked_in_at: float | None = None
-    details: Mapping[str, str] = {}  # every cell that is not empty, by its heading
-
-
-class Listing(NamedTuple):
-    """A row of the inventory from `since` on, or None once it is removed."""
-
-    since: float
-    row: InventoryRow | None
-
-
-class CheckIn(NamedTuple):
-    """From `since` on it was known that the MDM saw a machine at `at`."""
-
-    since: float
-    at: float
-
-
 class PolicyHistory:
     """Every version of the policy, the waivers and the holds.
 
@@ -278,31 +236,3 @@ def policy_of(groups: Sequence[Group], name: str | None) -> Policy:
         if group.name == name:
             return group.policy
     return groups[-1].policy
-
-
-def matches(match: Match, labels: Labels) -> bool:
-    """Return whether each attribute of the match has a value that fits one of its globs."""
-    return all(fitting_value(globs, labels.get(name, ())) for name, globs in match.items())
-
-
-def matches_person(match: Match, labels: Labels) -> bool:
-    """Like `matches`, but `owner` and `user.email` each fit the inventory's owner and the signed-in address."""
-    return all(fitting_value(globs, person_values(name, labels)) for name, globs in match.items())
-
-
-def person_values(name: str, labels: Labels) -> Sequence[str]:
-    return [value for key in PERSON for value in labels.get(key, ())] if name in PERSON else labels.get(name, ())
-
-
-def fitting_value(globs: Sequence[str], values: Sequence[str]) -> str | None:
-    """Return the first value that is not empty and fits one of the globs."""
-    for value in values:
-        if value and globs and _any_of(tuple(globs)).match(value.lower()):
-            return value
-    return None
-
-
-@lru_cache(maxsize=10_000)
-def _any_of(globs: tuple[str, ...]) -> re.Pattern[str]:
-    """A hold can list hundreds of owners, and each machine is tried against each hold."""
-    return re.compile("|".join(fnmatch.translate(glob.lower()) for glob in globs))

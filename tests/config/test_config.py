@@ -8,7 +8,8 @@ from sweepwatch.config import load
 from sweepwatch.config.model import Webhook
 from sweepwatch.errors import Problem
 from sweepwatch.formats.config_text import describe
-from sweepwatch.policy import Policy, matches
+from sweepwatch.matching import matches
+from sweepwatch.policy import Policy
 from sweepwatch.times import iso
 from tests.lab.server import sweepwatch
 from tests.lab.story import config

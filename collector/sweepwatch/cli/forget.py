@@ -10,7 +10,7 @@ from sweepwatch.judge.commands import catch_up
 from sweepwatch.judge.forget import forget
 from sweepwatch.judge.forget_plan import Plan, plan
 from sweepwatch.judge.forget_refusals import is_secret, name_of, refuse_if_kept
-from sweepwatch.policy import Match
+from sweepwatch.matching import Match
 from sweepwatch.store.maintenance.scrub import check_can_scrub, scrub
 from sweepwatch.store.maintenance.upgrade import open_database
 from sweepwatch.text import counted, inert

@@ -22,7 +22,7 @@ from sweepwatch.config.model import InventoryExport, InventorySummary
 from sweepwatch.config.table import Row, read_table, squeezed
 from sweepwatch.errors import Problem
 from sweepwatch.evidence import hardware_id, host_label
-from sweepwatch.policy import InventoryLine, InventoryRow
+from sweepwatch.listings import InventoryLine, InventoryRow
 
 THINGS = r"(row|record|result|item|device|computer|host|asset)s?\b"
 # A machine that is taken for a footer is never missed, so these know only the words that footers use.

@@ -8,7 +8,8 @@ from functools import cache
 
 from sweepwatch.config.model import SENT, Config
 from sweepwatch.evidence import hardware_id
-from sweepwatch.policy import InventoryRow, Match, matches
+from sweepwatch.listings import InventoryRow
+from sweepwatch.matching import Match, matches
 
 WILDCARD = re.compile(r"[*?\[]")
 ATTRIBUTE_NAME = re.compile(r"[a-z\d._-]+")

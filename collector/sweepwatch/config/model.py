@@ -6,7 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sweepwatch.policy import Group, Hold, InventoryLine, PolicyHistory, Version, Waiver
+from sweepwatch.listings import InventoryLine
+from sweepwatch.policy import Group, Hold, PolicyHistory, Version, Waiver
 
 MIB = 1024 * 1024
 IDENTITY_ATTRIBUTES = frozenset({"user.id", "host.name"})

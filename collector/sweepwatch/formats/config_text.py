@@ -6,7 +6,9 @@ from urllib.parse import urlsplit
 
 from sweepwatch.config import Config
 from sweepwatch.config.model import SENT, Webhook
-from sweepwatch.policy import Group, InventoryLine, Match, Policy, Waiver
+from sweepwatch.listings import InventoryLine
+from sweepwatch.matching import Match
+from sweepwatch.policy import Group, Policy, Waiver
 from sweepwatch.text import counted, in_days
 from sweepwatch.timeline import Description
 from sweepwatch.times import DAY, iso, iso_day

@@ -7,7 +7,7 @@ marked as older. Check-ins are compared by their day, so that two MDMs which bot
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from sweepwatch.policy import InventoryLine, InventoryRow
+from sweepwatch.listings import InventoryLine, InventoryRow
 from sweepwatch.times import day_of
 
 MAX_DUPLICATES = 20  # a number on more rows than this is a maker's or an image's, not one machine's

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from sweepwatch.evidence import Source
 from sweepwatch.identity.duplicates import with_duplicates
-from sweepwatch.policy import InventoryRow, Listing
+from sweepwatch.listings import InventoryRow, Listing
 
 Inventory = Mapping[str, Sequence[Listing]]  # each row's history, by its id
 Rows = Mapping[str, InventoryRow]  # by id

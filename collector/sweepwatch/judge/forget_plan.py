@@ -8,7 +8,8 @@ from sqlalchemy import Connection, select
 
 from sweepwatch.identity.inventory import Inventory
 from sweepwatch.identity.senders import possible_families
-from sweepwatch.policy import PERSON, InventoryRow, Match, matches_person
+from sweepwatch.listings import InventoryRow
+from sweepwatch.matching import PERSON, Match, matches_person
 from sweepwatch.store import tables
 from sweepwatch.store.configuration.inventory import read_listings
 from sweepwatch.store.configuration.inventory_import import families_near

@@ -6,7 +6,8 @@ from sqlalchemy import Connection, exists, select
 
 from sweepwatch.errors import Problem
 from sweepwatch.judge.forget_plan import Plan, read_verdicts
-from sweepwatch.policy import PERSON, PolicyHistory
+from sweepwatch.matching import PERSON
+from sweepwatch.policy import PolicyHistory
 from sweepwatch.store import tables
 from sweepwatch.store.configuration.inventory_import import families_near
 from sweepwatch.store.configuration.policies import read_policies

@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from sweepwatch.formats.config_text import last_day
-from sweepwatch.policy import Labels, Versions, Waiver, matches
+from sweepwatch.matching import Labels, matches
+from sweepwatch.policy import Versions, Waiver
 from sweepwatch.times import iso
 from sweepwatch.verdicts import LOST_CONTACT_RULE, Interval
 

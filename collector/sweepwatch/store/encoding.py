@@ -21,7 +21,8 @@ from typing import Any
 import msgspec
 
 from sweepwatch.evidence import KINDS, Activity, Attributes, Fact, ManagedSettings, Scan, Session, Sweep
-from sweepwatch.policy import CheckIn, InventoryRow, Waiver
+from sweepwatch.listings import CheckIn, InventoryRow
+from sweepwatch.policy import Waiver
 from sweepwatch.rules import FindingTotals
 from sweepwatch.timeline import Description
 from sweepwatch.timeline.holds import HoldPhase

@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Self
 
-from sweepwatch.policy import InventoryRow, Labels
+from sweepwatch.listings import InventoryRow
+from sweepwatch.matching import Labels
 
 
 class Description(NamedTuple):

@@ -12,7 +12,8 @@ from operator import itemgetter
 
 from sweepwatch.identity import Installation
 from sweepwatch.identity.inventory import Inventory, Rows, row_when_last_used
-from sweepwatch.policy import Group, Labels, Policy, PolicyHistory, Waiver, matches, policy_of
+from sweepwatch.matching import Labels, matches
+from sweepwatch.policy import Group, Policy, PolicyHistory, Waiver, policy_of
 from sweepwatch.timeline.attributes import SentAttributes
 from sweepwatch.timeline.description import Description, latest_first
 from sweepwatch.timeline.holds import MachineHolds

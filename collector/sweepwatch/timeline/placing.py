@@ -13,7 +13,8 @@ Machines that share a directory are held together, so `except` must match each o
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from sweepwatch.policy import Hold, HoldChange, Labels, PolicyHistory, fitting_value, person_values
+from sweepwatch.matching import Labels, fitting_value, person_values
+from sweepwatch.policy import Hold, HoldChange, PolicyHistory
 from sweepwatch.timeline.description import Description
 from sweepwatch.timeline.following import HeldNeighbour, Tie, follows, tie_between
 from sweepwatch.timeline.holds import HoldPhase, MachineHolds, Phase

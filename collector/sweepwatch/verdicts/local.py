@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from sweepwatch.evidence import HOST_ATTRIBUTES, Attributes, Scan, Source
 from sweepwatch.identity import Family, Sender, id_of
-from sweepwatch.policy import InventoryLine, Listing, PolicyHistory
+from sweepwatch.listings import InventoryLine, Listing
+from sweepwatch.policy import PolicyHistory
 from sweepwatch.verdicts.replay import Facts, Replay
 from sweepwatch.verdicts.values import Verdict
 

@@ -27,7 +27,9 @@ from typing import NamedTuple
 from sweepwatch.evidence import Fact
 from sweepwatch.identity import Family, Installation
 from sweepwatch.identity.family import SharedDirectories
-from sweepwatch.policy import CheckIn, Labels, PolicyHistory
+from sweepwatch.listings import CheckIn
+from sweepwatch.matching import Labels
+from sweepwatch.policy import PolicyHistory
 from sweepwatch.rules import RULES
 from sweepwatch.timeline import Snapshot
 from sweepwatch.timeline.following import HeldNeighbour

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from sweepwatch.evidence import reports_sweeps
-from sweepwatch.policy import CheckIn
+from sweepwatch.listings import CheckIn
 from sweepwatch.rules import Severity
 from sweepwatch.rules.advice import sweep_now
 from sweepwatch.rules.sweep_silent import unswept_use

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from sweepwatch.identity import Installation
 from sweepwatch.identity.duplicates import with_duplicates
 from sweepwatch.identity.inventory import Inventory, listed_rows, matching_rows, removed_rows
-from sweepwatch.policy import Labels, PolicyHistory
+from sweepwatch.matching import Labels
+from sweepwatch.policy import PolicyHistory
 from sweepwatch.timeline import Description
 from sweepwatch.timeline.placing import HoldCandidate, next_holds
 from sweepwatch.verdicts.record import Progress, Recorder

@@ -3,7 +3,8 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from sweepwatch.policy import Group, Hold, Waiver, matches
+from sweepwatch.matching import matches
+from sweepwatch.policy import Group, Hold, Waiver
 from sweepwatch.reports.audit import Audit
 from sweepwatch.reports.waivers import WaiverRow
 from sweepwatch.times import FOREVER

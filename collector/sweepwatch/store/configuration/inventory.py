@@ -7,7 +7,7 @@ import msgspec
 from sqlalchemy import Connection, select
 
 from sweepwatch.evidence import Source
-from sweepwatch.policy import CheckIn, InventoryRow, Listing
+from sweepwatch.listings import CheckIn, InventoryRow, Listing
 from sweepwatch.store.database import batched
 from sweepwatch.store.evidence.senders import lookup_keys
 from sweepwatch.store.tables import LOOKUPS, check_ins, inventory, inventory_details

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, select
 
-from sweepwatch.policy import InventoryLine
+from sweepwatch.listings import InventoryLine
 from sweepwatch.store.database import Database, batched, insert_rows
 from sweepwatch.store.encoding import to_json
 from sweepwatch.store.judging.queue import enqueue, note_change

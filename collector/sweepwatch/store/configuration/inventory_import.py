@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, select, update
 
 from sweepwatch.config.model import InventorySummary
-from sweepwatch.policy import InventoryLine, InventoryRow, Listing
+from sweepwatch.listings import InventoryLine, InventoryRow, Listing
 from sweepwatch.store import tables
 from sweepwatch.store.configuration.inventory import read_listings, read_with_duplicates
 from sweepwatch.store.configuration.row_ids import identify

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from itertools import count
 
 from sweepwatch.identity import id_of
-from sweepwatch.policy import InventoryLine, InventoryRow, Listing
+from sweepwatch.listings import InventoryLine, InventoryRow, Listing
 
 # What a line must share with a stored row to continue it, best first. An empty value matches nothing. A laptop that was
 # enrolled twice has two rows with one serial, so its name is tried before its serial alone.

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, select, update
 
 from sweepwatch.config import Config
-from sweepwatch.policy import Hold, InventoryLine, PolicyHistory, Version, Waiver
+from sweepwatch.listings import InventoryLine
+from sweepwatch.policy import Hold, PolicyHistory, Version, Waiver
 from sweepwatch.store import tables
 from sweepwatch.store.configuration.holds import disagree, last_holds, machines_to_hide, next_holds
 from sweepwatch.store.configuration.inventory_details import save_details

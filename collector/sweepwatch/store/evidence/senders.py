@@ -10,7 +10,7 @@ from sweepwatch.evidence import Source, digest
 from sweepwatch.identity import Sender
 from sweepwatch.identity.admission import admit
 from sweepwatch.identity.senders import possible_families, possible_ids
-from sweepwatch.policy import InventoryRow
+from sweepwatch.listings import InventoryRow
 from sweepwatch.store import tables
 from sweepwatch.store.database import Revisions, batched
 from sweepwatch.store.sealing.seal import Link
