@@ -4,6 +4,7 @@ import gzip
 import json
 import random
 import tracemalloc
+from itertools import count
 
 import pytest
 
@@ -73,7 +74,7 @@ def test_the_folder_of_raw_bodies_may_come_from_the_environment_and_be_relative(
         ("hooks/keep.py", f"EXAMPLE = {talk(50)}", 0, 0),
         ("saved/recent.jsonl", talk(50, 1), 0, 0),
     ],
-    ids=lambda value: str(value)[:25],
+    ids=count(),  # the texts hold the present time, and every worker must collect the same names
 )
 def test_an_old_copy_is_known_by_its_content(disk, name, text, plain, deep):
     disk.file(name, 50, text)
